@@ -1,0 +1,36 @@
+AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/src $(DEPENDENCY_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -Wall -Wextra $(WERROR)
+AM_CXXFLAGS = -std=c++17 -fno-exceptions -Wall -Wextra $(WERROR)
+AM_LDFLAGS = -pthread -Wl,--as-needed
+ARFLAGS = cr
+AM_DEFAULT_SOURCE_EXT = .c
+LDADD = libdavit.a -lstdc++ -lm
+
+bin_PROGRAMS = davit
+davit_SOURCES = src/main.c
+
+noinst_LIBRARIES = libdavit.a
+libdavit_a_SOURCES =
+check_PROGRAMS =
+TESTS = $(check_PROGRAMS)
+EXTRA_DIST = LICENSE autogen.sh
+
+# Each folder lists its own sources and unit tests.
+include src/cli/local.am
+include src/job/local.am
+include src/executor/local.am
+include src/executor/unload/local.am
+include src/report/local.am
+include src/mapping/local.am
+include src/connector/csv/local.am
+include src/connector/json/local.am
+include src/connector/bson/local.am
+include src/store/local.am
+include src/store/sqlite/local.am
+include src/store/cassandra/local.am
+include src/codec/local.am
+include src/codec/json/local.am
+include src/io/local.am
+include src/config/local.am
+include src/core/local.am
+include tests/local.am

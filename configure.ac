@@ -1,0 +1,51 @@
+AC_INIT([davit], [0.1.0])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([src/build_config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
+AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
+
+dnl DAVIT_NEEDS(VARIABLE, pkg-config modules): libraries that the build cannot do without.
+AC_DEFUN([DAVIT_NEEDS], [
+    PKG_CHECK_MODULES([$1], [$2])
+    DEPENDENCY_CFLAGS="$DEPENDENCY_CFLAGS $$1_CFLAGS"
+    LIBS="$LIBS $$1_LIBS"
+])
+
+dnl DAVIT_STORE(name, VARIABLE, pkg-config modules): a store that --without-NAME leaves out.
+dnl Defines WITH_VARIABLE for both C and automake.
+AC_DEFUN([DAVIT_STORE], [
+    AC_ARG_WITH([$1], AS_HELP_STRING([--without-$1], [leave out the $1 store]))
+    AS_IF([test "$with_$1" != no], [
+        DAVIT_NEEDS([$2], [$3])
+        AC_DEFINE([WITH_$2], [1], [Build the $1 store.])
+    ])
+    AM_CONDITIONAL([WITH_$2], [test "$with_$1" != no])
+])
+
+DAVIT_NEEDS([CORE], [glib-2.0 libxxhash libcjson])
+
+DAVIT_NEEDS([CONFIG], [libconfig])
+
+DAVIT_NEEDS([IO], [libarchive libisal zlib snappy libbrotlidec liblz4 libzstd])
+
+DAVIT_NEEDS([CODEC], [icu-uc icu-i18n gmp])
+
+DAVIT_NEEDS([BSON], [libbson-1.0])
+
+DAVIT_NEEDS([SQLITE], [sqlite3])
+
+DAVIT_STORE([cassandra], [CASSANDRA], [libuv openssl])
+
+dnl Other projects' headers are not held to our warnings.
+AC_SUBST([DEPENDENCY_CFLAGS], [$(echo " $DEPENDENCY_CFLAGS" | sed 's/ -I/ -isystem /g')])
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,36 @@
+/* The only place that counts. Any thread may use it. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <pthread.h>
+
+typedef struct dv_tally {
+    uint64_t read, written, rejected, skipped, in_doubt;
+    uint64_t bytes;
+    uint64_t unset; /* Nulls that left the old value standing. */
+} dv_tally;
+
+typedef struct dv_ledger {
+    pthread_mutex_t lock;
+    dv_tally settled;
+    dv_tally carried;    /* The part of `settled` that earlier runs did. */
+    _Atomic double done; /* The share of the work that is done; negative where unknown. */
+} dv_ledger;
+
+#define DV_LEDGER_INIT                                \
+    {                                                 \
+        .lock = PTHREAD_MUTEX_INITIALIZER, .done = -1 \
+    }
+
+void dv_tally_add(dv_tally *sum, const dv_tally *part);
+/* Whether every record that was read is accounted for. */
+bool dv_tally_balances(const dv_tally *tally);
+
+void dv_ledger_settle(dv_ledger *ledger, const dv_tally *part);
+/* Settles what the run that this one continues had done. */
+void dv_ledger_carry(dv_ledger *ledger, const dv_tally *earlier);
+dv_tally dv_ledger_totals(dv_ledger *ledger);
+dv_tally dv_ledger_carried(dv_ledger *ledger);

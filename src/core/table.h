@@ -1,0 +1,28 @@
+/* A table, or a user's query, as a store describes it. */
+#pragma once
+
+#include "core/type.h"
+
+typedef struct dv_column {
+    const char *name;
+    const dv_type *type;
+    bool required; /* A row with no value here cannot be written. */
+    bool has_default;
+    bool generated; /* Can be read, never written. */
+} dv_column;
+
+typedef struct dv_table {
+    const char *keyspace; /* May be NULL. */
+    const char *name;
+    /* Where set, `columns` are its parameters for a load, or its results. */
+    const char *query;
+    const dv_column *columns;
+    size_t column_count;
+    const size_t *key; /* The primary key, as indexes of columns. */
+    size_t key_count;
+    const void *native; /* What else the store knows of it. */
+} dv_table;
+
+/* The column with exactly this name, or NULL. */
+const dv_column *dv_table_column(const dv_table *table, const char *name);
+bool dv_table_is_key(const dv_table *table, const dv_column *column);

@@ -1,0 +1,20 @@
+/* What a command runs in. */
+#pragma once
+
+#include "config/settings.h"
+#include "core/ledger.h"
+#include "core/notes.h"
+
+typedef struct dv_context {
+    const dv_settings *settings;
+    dv_notes *notes;
+    dv_ledger *ledger;
+    const char *log_directory; /* This run's own; it exists. */
+    bool bare_command_line;    /* No job file, so ./davit.db may stand in. */
+} dv_context;
+
+/* `executor.*` and `engine.*`. */
+extern const dv_section dv_executor_section, dv_engine_section;
+
+/* executor.threads, with AUTO settled. */
+size_t dv_thread_count(const dv_settings *settings);

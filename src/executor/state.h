@@ -1,0 +1,35 @@
+/* A JSON document under job.state that outlives a run, with the lock that keeps two runs from
+ * sharing it. The lock dies with its process. One thread uses it at a time. */
+#pragma once
+
+#include <cjson/cJSON.h>
+
+#include "config/settings.h"
+#include "core/error.h"
+#include "core/ledger.h"
+
+typedef struct dv_state dv_state;
+
+/* `kind` is a word such as "load"; `identity` is any text, and is hashed. Where job.name is set,
+ * it stands for the identity. Fails if another run holds the lock. */
+dv_state *dv_state_open(const dv_settings *settings, const char *kind, const char *identity,
+                        dv_error *err);
+/* Accepts NULL. */
+void dv_state_close(dv_state *state);
+
+const char *dv_state_id(const dv_state *state);
+/* What was last saved, or an empty object; the caller changes it in place. */
+cJSON *dv_state_document(dv_state *state);
+/* Empties the document. */
+void dv_state_reset(dv_state *state);
+/* Atomic and durable. */
+bool dv_state_save(dv_state *state, dv_error *err);
+bool dv_state_remove(dv_state *state, dv_error *err);
+
+/* Sets a member, replacing any of that name. Takes `value`. */
+void dv_json_set(cJSON *object, const char *name, cJSON *value);
+/* Members that are missing read as 0 and NULL. Counts are exact up to 2^53. */
+uint64_t dv_json_count(const cJSON *object, const char *name);
+const char *dv_json_text(const cJSON *object, const char *name);
+cJSON *dv_tally_to_json(const dv_tally *tally);
+dv_tally dv_tally_from_json(const cJSON *object);

@@ -1,0 +1,68 @@
+/* The sources of a load, in a fixed order: located, opened, decompressed and, for text, decoded
+ * to UTF-8 with no BOM. One thread uses it at a time. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "config/settings.h"
+#include "core/buffer.h"
+#include "core/error.h"
+#include "core/notes.h"
+
+typedef struct dv_input dv_input;
+
+typedef struct dv_source {
+    const char *name;  /* For people and progress: absolute, with its member and no secret. */
+    const char *label; /* Its last part, less any compression suffix. */
+    /* A manifest lists it, so an empty row is a row of nulls. */
+    bool listed;
+    /* Names and values in turn, from name=value directories. A null value is NULL. */
+    const char *const *partition;
+    size_t partition_count;
+    /* What dv_input_read decodes; NULL for UTF-8 and for bytes. Set by dv_input_decode. */
+    const char *encoding;
+    dv_slice bom; /* As it was in the source. */
+} dv_source;
+
+enum {
+    DV_READ_FAILED = -1,
+    DV_READ_IDLE = -2
+};
+
+/* `connector.*`: the options that every format shares. */
+extern const dv_section dv_input_section;
+
+/* Locates the sources. `settings` is the view at "connector" or "connector.NAME". In a directory
+ * or archive, files end with one of `suffixes` (NULL-ended) unless a pattern is given. */
+dv_input *dv_input_open(const dv_settings *settings, const char *const *suffixes, dv_notes *notes,
+                        dv_error *err);
+/* Accepts NULL. */
+void dv_input_close(dv_input *input);
+
+/* What was asked for, made absolute and free of secrets: part of a job's identity. */
+const char *dv_input_identity(const dv_input *input);
+/* The files that were located, NULL-ended. An archive is one. */
+const char *const *dv_input_files(const dv_input *input);
+/* The share of the stored bytes that has been read; negative where unknown. */
+double dv_input_progress(const dv_input *input);
+
+/* Opens the next source, leaving what is unread of the last. Sets *source to NULL after the last.
+ * The source is valid until the next call. */
+bool dv_input_next(dv_input *input, const dv_source **source, dv_error *err);
+/* Before any read: the first bytes of the source, decompressed only, without consuming them. */
+bool dv_input_peek(dv_input *input, dv_slice *start, dv_error *err);
+/* Before any read: decodes the source from `encoding`, or from what its BOM says. A byte that is
+ * invalid comes out as invalid UTF-8 that dv_input_restore turns back. */
+bool dv_input_decode(dv_input *input, const char *encoding, dv_error *err);
+/* Returns how many bytes it read; 0 at the end of the source, once its checksums have passed;
+ * DV_READ_IDLE when a pipe has had nothing for some 100 ms; or DV_READ_FAILED. */
+ssize_t dv_input_read(dv_input *input, char *into, size_t room, dv_error *err);
+
+/* While on, what is read from pipes is also kept in an unlinked file in `directory`, so that it
+ * can be read again. NULL turns it off; what is kept is still served first after a rewind. */
+void dv_input_spool(dv_input *input, const char *directory);
+/* Goes back to before the first source. Pipes must have been spooled. */
+bool dv_input_rewind(dv_input *input, dv_error *err);
+
+/* Appends decoded `text` as the bytes that it was in a source with this dv_source.encoding. */
+void dv_input_restore(const char *encoding, dv_slice text, dv_buffer *out);

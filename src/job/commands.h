@@ -1,0 +1,13 @@
+/* The commands that move rows. Each opens its own store, and resumes by itself. */
+#pragma once
+
+#include "core/error.h"
+#include "executor/context.h"
+
+/* `job.*` and `schema.*`: the options of loading. */
+extern const dv_section dv_load_job_section, dv_load_schema_section;
+
+bool dv_load(const dv_context *context, dv_error *err);
+bool dv_unload(const dv_context *context, dv_error *err);
+/* Appends the lines for standard output. */
+bool dv_count(const dv_context *context, GString *lines, dv_error *err);

@@ -1,0 +1,45 @@
+/* Fields to columns and back: schema.mapping, and what automatic mapping does without it. */
+#pragma once
+
+#include "connector/connector.h"
+#include "core/plan.h"
+
+typedef struct dv_mapping dv_mapping;
+typedef struct dv_binding dv_binding;
+
+/* `schema.*`: the options of mapping. */
+extern const dv_section dv_mapping_section;
+
+/* Parses the settings, for loading or unloading. Needs no table. */
+dv_mapping *dv_mapping_new(const dv_settings *settings, bool loading, dv_notes *notes,
+                           dv_error *err);
+/* Also frees its plans. Accepts NULL. */
+void dv_mapping_free(dv_mapping *mapping);
+
+/* For creating or widening a table: the column that each field would fill, or NULL for a field
+ * that fills none. Blank and repeated names get distinct ones. `table` is NULL if it is missing;
+ * a field that fits one of its columns gets that column's name. */
+const char *const *dv_mapping_column_names(const dv_mapping *mapping, const dv_table *table,
+                                           const dv_fields *fields, dv_arena *arena, dv_error *err);
+
+/* Plans a load. It has every column that the mapping may fill, since sources can differ; one that
+ * a source lacks is unset in its rows. `key` and `mode` come from the schema settings. */
+dv_write_plan *dv_mapping_plan_write(dv_mapping *mapping, const dv_table *table,
+                                     dv_write_mode default_mode, dv_error *err);
+/* Chooses converters, once the store has prepared the plan. */
+void dv_mapping_prepare(dv_mapping *mapping, dv_codec *codec, bool null_to_unset_by_default);
+/* The names that a header is expected to have, NULL-ended. */
+const char *const *dv_mapping_expected(const dv_mapping *mapping);
+
+/* Matches one source's fields with the plan, or refuses them. Lives in the arena. Any thread may
+ * call it, and share the result. */
+const dv_binding *dv_mapping_bind(const dv_mapping *mapping, const dv_source *source,
+                                  const dv_fields *fields, dv_arena *arena, dv_error *err);
+const dv_projection *dv_binding_projection(const dv_binding *binding);
+/* Turns a decoded batch into the plan's rows, in place, and rejects the records that do not fit.
+ * Returns how many nulls it made unset in the others. */
+uint64_t dv_binding_apply(const dv_binding *binding, dv_batch *batch);
+
+/* Plans an unload, and sets the field name of each term. */
+const dv_read_plan *dv_mapping_plan_read(dv_mapping *mapping, const dv_table *table,
+                                         const char *const **names, dv_error *err);

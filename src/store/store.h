@@ -1,0 +1,153 @@
+/* What a database provides. Every call blocks; the executor gives each lane and cursor a thread.
+ * A store never retries a write, counts rows or logs: it says what happened. */
+#pragma once
+
+#include "config/settings.h"
+#include "core/batch.h"
+#include "core/notes.h"
+#include "core/plan.h"
+
+typedef struct dv_store_driver dv_store_driver;
+
+/* Each store's own structure starts with this. */
+typedef struct dv_store {
+    const dv_store_driver *driver;
+    const char *name; /* The database: absolute, with no secret, the same in every run. */
+} dv_store;
+
+/* Each store defines these for itself, and casts. */
+typedef struct dv_writer dv_writer;
+typedef struct dv_lane dv_lane;
+typedef struct dv_scan dv_scan;
+typedef struct dv_cursor dv_cursor;
+
+typedef enum dv_access {
+    DV_ACCESS_READ,  /* Changes and creates nothing. */
+    DV_ACCESS_CHECK, /* As READ, for a dry run: a database that a load would make is empty. */
+    DV_ACCESS_WRITE,
+} dv_access;
+
+typedef enum dv_row_order {
+    DV_SOURCE_ORDER,
+    DV_KEY_ORDER,  /* Stably sorted by key: numbers by value, bytes as by memcmp. */
+    DV_KEY_GROUPS, /* Rows with one key are together in source order, but for hash collisions. */
+} dv_row_order;
+
+/* How a plan can be written. */
+typedef struct dv_write_traits {
+    size_t lanes;
+    /* Slots. Rows that are equal in these share a lane; with none, any lane will do. */
+    const size_t *key;
+    size_t key_count;
+    dv_row_order order;
+    bool transactional;  /* Nothing that `write` does lasts until `commit`. */
+    bool keeps_progress; /* `commit` saves the mark with the rows. */
+    bool repeatable;     /* Writing rows again, in order, leaves the same table. */
+    bool adds_copies;    /* Loading the same input again would add to what is there. */
+    size_t memory;       /* What it takes of the budget that it was offered. */
+    unsigned max_retries;
+} dv_write_traits;
+
+typedef enum dv_outcome {
+    DV_ROW_DONE,
+    DV_ROW_SKIPPED, /* The mode passed over it, as `ignore` does a key that exists. */
+    DV_ROW_REFUSED,
+    DV_ROW_NOT_APPLIED, /* Its condition did not hold. */
+    DV_ROW_RETRY,       /* Surely not applied. So must be all later rows with its key. */
+    DV_ROW_UNKNOWN,     /* Sent again if the plan is repeatable, as DV_ROW_RETRY; else in doubt. */
+} dv_outcome;
+
+typedef struct dv_row {
+    const dv_cell *cells;
+    const dv_problem *problem;
+    uint32_t number; /* The executor's. */
+    dv_outcome outcome;
+} dv_row;
+
+/* Rows arrive as DV_ROW_DONE; a store marks the others. */
+typedef struct dv_write {
+    dv_row *rows;
+    size_t count;
+    dv_arena *arena;
+} dv_write;
+
+/* Copies `cause`, which has no record contents, and `detail`, which may or may be NULL. */
+void dv_write_mark(dv_write *write, size_t row, dv_outcome outcome, const char *cause,
+                   const char *detail);
+
+typedef struct dv_scan_traits {
+    const dv_type *const *types; /* Of each term of the selection. */
+    /* Texts that `seek` understands, in this run or a later one, NULL-ended. Together they hold
+     * each row once. */
+    const char *const *ranges;
+    size_t cursors; /* How many are worth using at once. */
+    bool ordered;   /* Ranges are small, and users expect their rows in this order. */
+    bool resumable; /* `rest` works. */
+} dv_scan_traits;
+
+struct dv_store_driver {
+    const char *title;
+    const char *const *schemes;        /* Of store.url, NULL-ended. */
+    const dv_section *const *sections; /* NULL-ended; may be NULL. */
+    dv_write_mode default_mode;
+    bool creates_tables; /* The meaning of schema.create = auto. */
+    bool null_to_unset;  /* The default of schema.nullToUnset. */
+
+    /* `url` is NULL where only driver settings name the database. */
+    dv_store *(*open)(const char *url, const dv_settings *settings, dv_access access,
+                      dv_notes *notes, dv_error *err);
+    void (*close)(dv_store *store);
+
+    /* Tables live as long as the store. One that does not exist succeeds with *table NULL, and
+     * `err` set to say so and to name the nearest. `keyspace` may be NULL. */
+    bool (*describe)(dv_store *store, const char *keyspace, const char *name,
+                     const dv_table **table, dv_error *err);
+    /* Describes a user's query: its parameters if `writing`, else its results. */
+    const dv_table *(*describe_query)(dv_store *store, const char *keyspace, const char *query,
+                                      bool writing, dv_error *err);
+    /* Creates the table, or adds the columns that it lacks, with types that hold the given ones.
+     * Returns the table as it then is; under DV_ACCESS_CHECK, as it would be. */
+    const dv_table *(*extend)(dv_store *store, const dv_table *wanted, dv_error *err);
+    bool (*is_empty)(dv_store *store, const dv_table *table, bool *empty, dv_error *err);
+    /* Runs a user's statements. */
+    bool (*execute)(dv_store *store, const char *statements, dv_error *err);
+
+    /* Checks the plan, and sets the slot types that it lacks. Writes nothing. `job` names the
+     * saved progress, and is NULL where none is wanted. `memory` is the job's whole budget. */
+    dv_writer *(*open_writer)(dv_store *store, dv_write_plan *plan, const char *job, size_t memory,
+                              dv_write_traits *traits, dv_error *err);
+    void (*close_writer)(dv_writer *writer);
+    /* With keeps_progress: appends each lane's last mark to `marks`, as text to be freed. */
+    bool (*read_progress)(dv_writer *writer, GPtrArray *marks, dv_error *err);
+    /* With keeps_progress: removes the job's marks, and their table with the last of them. */
+    bool (*drop_progress)(dv_writer *writer, dv_error *err);
+
+    dv_lane *(*open_lane)(dv_writer *writer, size_t index, dv_error *err);
+    /* Applies rows in order, in the open transaction or a new one. Succeeds with an outcome in
+     * each row. Or fails for all of them: with DV_BAD_ROW if one is bad but it cannot tell which,
+     * when none is applied and the transaction goes on; otherwise the transaction is lost. A store
+     * that is not transactional fails so only when the run must end, and has then marked the rows
+     * that are not done. */
+    bool (*write)(dv_lane *lane, dv_write *write, dv_error *err);
+    /* Transactional stores only. `mark` is NULL without keeps_progress. After DV_UNKNOWN, the
+     * executor asks `read_progress`. Fails if another run has moved this lane's mark. */
+    bool (*commit)(dv_lane *lane, const char *mark, dv_error *err);
+    void (*rollback)(dv_lane *lane);
+    void (*close_lane)(dv_lane *lane);
+
+    dv_scan *(*open_scan)(dv_store *store, const dv_read_plan *plan, size_t threads,
+                          dv_scan_traits *traits, dv_error *err);
+    void (*close_scan)(dv_scan *scan);
+    dv_cursor *(*open_cursor)(dv_scan *scan, dv_error *err);
+    bool (*seek)(dv_cursor *cursor, const char *range, dv_error *err);
+    /* Fills a reset batch with the range's next rows; with none at its end. The cells borrow only
+     * from the batch. A range that cannot be read fails with DV_TRANSIENT, and is named. */
+    bool (*fetch)(dv_cursor *cursor, dv_batch *batch, dv_error *err);
+    /* The range that is left after this row of the batch last fetched. The caller frees it. */
+    char *(*rest)(dv_cursor *cursor, const dv_batch *batch, size_t row);
+    void (*close_cursor)(dv_cursor *cursor);
+
+    /* Sets the total, and appends the lines that `count` prints. */
+    bool (*count)(dv_store *store, const dv_table *table, uint64_t *total, GString *lines,
+                  dv_error *err);
+};

@@ -1,0 +1,70 @@
+"""Runs davit as a user would, and reads SQLite back without it."""
+
+import json
+import os
+import sqlite3
+import subprocess
+from contextlib import closing
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = Path(os.environ.get("DAVIT", ROOT / "davit")).resolve()
+TIMEOUT_S = 180
+# A sanitizer's finding must not look like one of davit's own exit codes.
+ENVIRONMENT = {
+    "ASAN_OPTIONS": "exitcode=99",
+    "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1:exitcode=99",
+    "TSAN_OPTIONS": "halt_on_error=1:exitcode=99",
+    "G_SLICE": "always-malloc",
+}
+
+
+class Davit:
+    def __init__(self, directory):
+        self.dir = directory
+
+    def start(self, *args, env=None, program=PROGRAM, **options):
+        pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+        return subprocess.Popen([program, *map(str, args)], cwd=self.dir,
+                                env=os.environ | ENVIRONMENT | (env or {}), **pipes | options)
+
+    def __call__(self, *args, code=0, stdin=b"", **options):
+        """Checks the exit code, or one of several. The result has stdout as bytes, err as text."""
+        with self.start(*args, **options) as process:
+            try:
+                stdout, stderr = process.communicate(as_bytes(stdin), timeout=TIMEOUT_S)
+            finally:
+                process.kill()
+        result = subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
+        result.err = stderr.decode(errors="replace")
+        assert result.returncode in (code if isinstance(code, tuple) else (code,)), result.err
+        return result
+
+    def summary(self, *args, **options):
+        """Runs with --json, and checks that every record is accounted for."""
+        summary = json.loads(self(*args, "--json", **options).stdout)
+        settled = sum(summary[key] for key in ("written", "rejected", "skipped", "in_doubt"))
+        assert summary["read"] == settled, summary
+        return summary
+
+    def write(self, name, content):
+        path = self.dir / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(as_bytes(content))
+        return path
+
+    def script(self, statements, database="davit.db"):
+        with closing(sqlite3.connect(self.dir / database)) as connection:
+            connection.executescript(statements)
+
+    def rows(self, query, database="davit.db"):
+        with closing(sqlite3.connect(self.dir / database)) as connection:
+            return connection.execute(query).fetchall()
+
+    def logged(self, name):
+        """The contents of this log file in every run so far, oldest first."""
+        return b"".join(path.read_bytes() for path in sorted(self.dir.glob(f"logs/*/{name}")))
+
+
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
