@@ -18,6 +18,7 @@ EXTRA_DIST = LICENSE autogen.sh
 # Each folder lists its own sources and unit tests.
 include src/cli/local.am
 include src/job/local.am
+include src/job/run/local.am
 include src/executor/local.am
 include src/executor/unload/local.am
 include src/report/local.am
@@ -26,11 +27,13 @@ include src/connector/csv/local.am
 include src/connector/json/local.am
 include src/connector/bson/local.am
 include src/store/local.am
+include src/store/sql/local.am
 include src/store/sqlite/local.am
 include src/store/cassandra/local.am
 include src/codec/local.am
 include src/codec/json/local.am
 include src/io/local.am
+include src/io/output/local.am
 include src/config/local.am
 include src/core/local.am
 include tests/local.am
