@@ -27,6 +27,7 @@ typedef bool dv_convert_fn(const dv_converter *converter, dv_cell *cell, dv_aren
 struct dv_converter {
     dv_convert_fn *convert;
     const dv_type *type;
+    bool keeps_text; /* A DV_TEXT cell would come out unchanged, so the call can be skipped. */
 };
 
 /* `column` picks the settings under codec.columns. */
@@ -48,6 +49,9 @@ typedef bool dv_format_fn(const dv_formatter *formatter, const dv_cell *cell, dv
 struct dv_formatter {
     dv_format_fn *format;
     const dv_type *type;
+    bool keeps_text; /* A DV_TEXT cell would be copied unchanged, so the call can be skipped. */
+    /* Of a cell without bytes, or a DV_UUID: only letters, digits and + - . : are written. */
+    bool is_plain;
 };
 
 const dv_formatter *dv_codec_formatter(dv_codec *codec, const char *column, const dv_type *type,

@@ -1,0 +1,15 @@
+/* What the code for nested values needs from the code for scalars. */
+#pragma once
+
+#include "codec/codec.h"
+
+/* Lives as long as the codec. For making converters and formatters, never for rows. */
+dv_arena *dv_codec_arena(dv_codec *codec);
+
+/* For an item, key or member of any type, nested ones included: codec.nullStrings does not
+ * apply. Empty text still becomes null, but for text and blobs. */
+const dv_converter *dv_codec_item_converter(dv_codec *codec, const char *column,
+                                            const dv_type *type);
+/* The same for output: codec.formatNumbers does not apply. Null is written as `null` in JSON. */
+const dv_formatter *dv_codec_item_formatter(dv_codec *codec, const char *column,
+                                            const dv_type *type, dv_syntax syntax);
