@@ -35,7 +35,8 @@ DAVIT_NEEDS([CORE], [glib-2.0 libxxhash libcjson])
 
 DAVIT_NEEDS([CONFIG], [libconfig])
 
-DAVIT_NEEDS([IO], [libarchive libisal zlib snappy libbrotlidec liblz4 libzstd])
+DAVIT_NEEDS([IO], [libarchive libisal zlib snappy libbrotlidec liblz4 libzstd liblzma])
+AC_SEARCH_LIBS([BZ2_bzCompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 
 DAVIT_NEEDS([CODEC], [icu-uc icu-i18n gmp])
 

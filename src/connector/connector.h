@@ -49,6 +49,7 @@ typedef struct dv_field {
     dv_field_kind kind;
     size_t index;
     dv_slice name;
+    bool as_json; /* It fills JSON columns only, so a format that has JSON gives it as DV_JSON. */
 } dv_field;
 
 /* Which field fills each cell of a row. No field is named twice. */

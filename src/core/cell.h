@@ -24,8 +24,8 @@ typedef enum dv_tag {
     DV_UUID,     /* 16 bytes in network order */
     DV_INET,     /* 4 or 16 bytes in network order */
     DV_DURATION, /* a dv_duration */
-    DV_JSON,     /* The text of a JSON object or array that is not yet converted. */
-    DV_BSON,     /* A whole document. */
+    DV_JSON,     /* The text of a JSON value, mostly an object or array, not yet converted. */
+    DV_BSON,     /* A document, or one boxed value of a type that has no tag here. */
 
     DV_ITEMS, /* size cells: a list, set, vector, tuple, or a struct's members in order */
     DV_PAIRS, /* size cells: a map's keys and values in turn */

@@ -16,8 +16,9 @@ typedef struct dv_tally {
 typedef struct dv_ledger {
     pthread_mutex_t lock;
     dv_tally settled;
-    dv_tally carried;    /* The part of `settled` that earlier runs did. */
-    _Atomic double done; /* The share of the work that is done; negative where unknown. */
+    dv_tally carried;        /* The part of `settled` that earlier runs did. */
+    _Atomic double done;     /* The share of the work that is done; negative where unknown. */
+    _Atomic int64_t pending; /* Rows handled but not yet settled, for the progress line only. */
 } dv_ledger;
 
 #define DV_LEDGER_INIT                                \

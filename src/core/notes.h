@@ -7,6 +7,7 @@ typedef enum dv_level {
     DV_DETAIL, /* Shown with a high log.verbosity. */
     DV_INFO,
     DV_WARNING, /* Also in the summary. One that repeats is shown once. */
+    DV_PROBLEM, /* Why records were rejected; among the summary's errors. */
 } dv_level;
 
 typedef struct dv_notes {

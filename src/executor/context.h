@@ -11,6 +11,8 @@ typedef struct dv_context {
     dv_ledger *ledger;
     const char *log_directory; /* This run's own; it exists. */
     bool bare_command_line;    /* No job file, so ./davit.db may stand in. */
+    /* A cut-short run of several steps had begun this one, so finished work is that run's. */
+    bool continues;
 } dv_context;
 
 /* `executor.*` and `engine.*`. */

@@ -2,18 +2,21 @@
  * sharing it. The lock dies with its process. One thread uses it at a time. */
 #pragma once
 
-#include <cjson/cJSON.h>
-
 #include "config/settings.h"
 #include "core/error.h"
-#include "core/ledger.h"
+#include "core/json.h"
 
 typedef struct dv_state dv_state;
+
+/* job.name and job.state. */
+extern const dv_section dv_state_section;
 
 /* `kind` is a word such as "load"; `identity` is any text, and is hashed. Where job.name is set,
  * it stands for the identity. Fails if another run holds the lock. */
 dv_state *dv_state_open(const dv_settings *settings, const char *kind, const char *identity,
                         dv_error *err);
+/* The directory that job.state names. The caller frees it. */
+char *dv_state_directory(const dv_settings *settings);
 /* Accepts NULL. */
 void dv_state_close(dv_state *state);
 
@@ -25,11 +28,3 @@ void dv_state_reset(dv_state *state);
 /* Atomic and durable. */
 bool dv_state_save(dv_state *state, dv_error *err);
 bool dv_state_remove(dv_state *state, dv_error *err);
-
-/* Sets a member, replacing any of that name. Takes `value`. */
-void dv_json_set(cJSON *object, const char *name, cJSON *value);
-/* Members that are missing read as 0 and NULL. Counts are exact up to 2^53. */
-uint64_t dv_json_count(const cJSON *object, const char *name);
-const char *dv_json_text(const cJSON *object, const char *name);
-cJSON *dv_tally_to_json(const dv_tally *tally);
-dv_tally dv_tally_from_json(const cJSON *object);

@@ -16,11 +16,13 @@ dv_store *dv_open_store(const dv_context *context, dv_access access, dv_error *e
 /* Accepts NULL. */
 void dv_close_store(dv_store *store);
 
+/* Fails unless just one of schema.table and schema.query is set. */
+bool dv_check_table_named(const dv_settings *settings, dv_error *err);
 /* Describes schema.query or schema.table. A missing table is as for the store's `describe`. */
 bool dv_find_table(const dv_settings *settings, dv_store *store, bool writing,
                    const dv_table **table, dv_error *err);
 
-/* The format that connector.name gives, or the only one whose own `url` is set; else NULL. */
+/* The format that connector.name gives, or the first one whose own `url` is set; else NULL. */
 const dv_connector *dv_stated_connector(const dv_settings *settings);
 /* The format with the suffix of this file name, or NULL. */
 const dv_connector *dv_connector_for_name(const char *name);

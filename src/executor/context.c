@@ -1,0 +1,74 @@
+#include "executor/context.h"
+
+#include "core/bounds.h"
+#include "report/run_name.h"
+
+enum {
+    MOST_THREADS = 256
+};
+
+static const dv_option executor_options[] = {
+    {.name = "threads",
+     .type = DV_OPTION_CORES,
+     .fallback = "AUTO",
+     .help = "How many threads decode, convert and encode. AUTO is one for each core."},
+    {.name = "maxMemory",
+     .type = DV_OPTION_SIZE,
+     .fallback = "256 MiB",
+     .min = 16 * DV_MIB,
+     .max = INT64_MAX,
+     .help = "The memory for input, rows on their way and SQLite's cache. More of it lets larger "
+             "windows be sorted, which speeds up loads into tables with a key."},
+    {.name = "maxPerSecond",
+     .type = DV_OPTION_INTEGER,
+     .fallback = "-1",
+     .help = "The most rows written or read in a second. Zero or less: no limit."},
+    {.name = "maxBytesPerSecond",
+     .type = DV_OPTION_SIZE,
+     .fallback = "-1",
+     .help = "The most bytes of records written or read in a second. Zero or less: no limit."},
+    {.name = "maxInFlight",
+     .type = DV_OPTION_INTEGER,
+     .fallback = "-1",
+     .help = "The most requests that await Cassandra's reply at once. Zero or less: as many as "
+             "it keeps up with."},
+    {0},
+};
+
+const dv_section dv_executor_section = {
+    .prefix = "executor", .title = "Speed and memory", .options = executor_options};
+
+static const dv_option engine_options[] = {
+    {.name = "dryRun",
+     .shortcut = "dryRun",
+     .type = DV_OPTION_BOOL,
+     .fallback = "false",
+     .help = "Reads and converts all of a load's input against the real table, writes nothing, "
+             "and lists the problems by cause."},
+    {.name = "executionId",
+     .type = DV_OPTION_TEXT,
+     .check = dv_run_name_check,
+     .help = "The name of the run's log directory, as a Java format given the command (%1$s), the "
+             "time (%2$tY and so on) and the process id (%3$s). Unset, it is like "
+             "LOAD_20240131-120000-000000. A number is added to a name that is taken."},
+    {.name = "maxConcurrentQueries",
+     .shortcut = "maxConcurrentQueries",
+     .type = DV_OPTION_CORES,
+     .fallback = "AUTO",
+     .help = "The most queries that run at once on Cassandra. AUTO follows the server's latency."},
+    {.name = "dataSizeSamplingEnabled",
+     .type = DV_OPTION_BOOL,
+     .flags = DV_OPTION_NO_EFFECT,
+     .fallback = "true",
+     .help = "Concurrency follows the server's replies, so no sample is needed."},
+    {0},
+};
+
+const dv_section dv_engine_section = {
+    .prefix = "engine", .title = "Runs", .options = engine_options};
+
+size_t dv_thread_count(const dv_settings *settings)
+{
+    int64_t threads = dv_setting_integer(settings, "executor.threads");
+    return MIN(threads > 0 ? (size_t)threads : g_get_num_processors(), MOST_THREADS);
+}

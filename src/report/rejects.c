@@ -1,0 +1,279 @@
+#include "report/rejects.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/bounds.h"
+#include "core/file.h"
+#include "core/json.h"
+#include "core/text.h"
+#include "report/causes.h"
+
+#define FLUSH_BYTES (256 * DV_KIB)
+#define RECORDS_SUFFIX ".bad"
+#define REASONS_SUFFIX "-errors.log"
+
+enum {
+    SHOWN_RECORD_BYTES = 500
+};
+
+static const char *const stage_names[DV_STAGE_COUNT] = {
+    [DV_STAGE_CONNECTOR] = "connector", [DV_STAGE_MAPPING] = "mapping",   [DV_STAGE_STORE] = "load",
+    [DV_STAGE_CONDITION] = "paxos",     [DV_STAGE_IN_DOUBT] = "in-doubt",
+};
+
+typedef struct reject_file {
+    char *name;
+    dv_buffer unwritten;
+    dv_buffer tail;
+    uint64_t size, synced, kept;
+} reject_file;
+
+struct dv_rejects {
+    char *directory;
+    dv_notes *notes;
+    bool keeps_records, with_header;
+    /* By stage and opening bytes: sources that begin differently cannot share a file. */
+    GHashTable *record_files;
+    unsigned record_file_counts[DV_STAGE_COUNT];
+    reject_file *reason_files[DV_STAGE_COUNT];
+    GPtrArray *files;
+    dv_causes *causes;
+};
+
+static void free_file(void *pointer)
+{
+    reject_file *file = pointer;
+    g_free(file->name);
+    dv_buffer_clear(&file->unwritten);
+    dv_buffer_clear(&file->tail);
+    g_free(file);
+}
+
+dv_rejects *dv_rejects_new(const dv_settings *settings, const char *directory, dv_notes *notes)
+{
+    dv_rejects *rejects = g_new0(dv_rejects, 1);
+    rejects->directory = g_strdup(directory);
+    rejects->notes = notes;
+    rejects->keeps_records = dv_setting_bool(settings, "log.sources");
+    rejects->with_header = dv_setting_bool(settings, "log.rejects.header");
+    rejects->record_files =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    rejects->files = g_ptr_array_new_with_free_func(free_file);
+    rejects->causes = dv_causes_new();
+    return rejects;
+}
+
+static reject_file *add_file(dv_rejects *rejects, dv_stage stage, unsigned number,
+                             const char *suffix)
+{
+    reject_file *file = g_new0(reject_file, 1);
+    file->name = number > 1 ? g_strdup_printf("%s-%u%s", stage_names[stage], number, suffix)
+                            : g_strconcat(stage_names[stage], suffix, NULL);
+    g_ptr_array_add(rejects->files, file);
+    return file;
+}
+
+/* No file stays open, since there can be one for every source. */
+static bool flush(const dv_rejects *rejects, reject_file *file, bool durably, dv_error *err)
+{
+    g_autofree char *path = g_build_filename(rejects->directory, file->name, NULL);
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    bool ok = fd >= 0 && dv_write_all(fd, dv_buffer_slice(&file->unwritten)) &&
+              (!durably || fsync(fd) == 0);
+    if (!ok)
+        dv_fail_errno(err, "cannot write %s", path);
+    if (fd >= 0)
+        close(fd);
+    dv_buffer_clear(&file->unwritten);
+    return ok;
+}
+
+static bool append(const dv_rejects *rejects, reject_file *file, dv_slice bytes, dv_error *err)
+{
+    dv_buffer_add(&file->unwritten, bytes.data, bytes.size);
+    file->size += bytes.size;
+    return file->unwritten.size < FLUSH_BYTES || flush(rejects, file, false, err);
+}
+
+static void restore(const dv_rejected *rejected, dv_slice text, dv_buffer *out)
+{
+    dv_input_restore(rejected->file->encoding, text, out);
+}
+
+static reject_file *record_file(dv_rejects *rejects, const dv_rejected *rejected, dv_slice opening)
+{
+    dv_stage stage = rejected->problem->stage;
+    GString *name = g_string_new(NULL);
+    g_string_printf(name, "%d %s ", stage,
+                    rejected->file->encoding ? rejected->file->encoding : "");
+    g_string_append_len(name, opening.data, (gssize)opening.size);
+    g_autoptr(GBytes) key = g_string_free_to_bytes(name);
+    reject_file *file = g_hash_table_lookup(rejects->record_files, key);
+    if (!file) {
+        file = add_file(rejects, stage, ++rejects->record_file_counts[stage], RECORDS_SUFFIX);
+        if (rejects->with_header)
+            restore(rejected, rejected->envelope->tail, &file->tail);
+        g_hash_table_insert(rejects->record_files, g_bytes_ref(key), file);
+    }
+    return file;
+}
+
+static bool add_record(dv_rejects *rejects, const dv_rejected *rejected, dv_error *err)
+{
+    dv_buffer bytes = {0};
+    if (rejects->with_header || rejected->file->encoding)
+        dv_buffer_add(&bytes, rejected->file->bom.data, rejected->file->bom.size);
+    if (rejects->with_header)
+        restore(rejected, rejected->envelope->head, &bytes);
+    reject_file *file = record_file(rejects, rejected, dv_buffer_slice(&bytes));
+    if (file->size > 0) {
+        bytes.size = 0;
+        if (rejects->with_header)
+            restore(rejected, rejected->envelope->separator, &bytes);
+    }
+    dv_slice text = rejected->text;
+    restore(rejected, text, &bytes);
+    bool ends_line =
+        text.size > 0 && (text.data[text.size - 1] == '\n' || text.data[text.size - 1] == '\r');
+    if (rejected->textual && !ends_line)
+        restore(rejected, dv_slice_of("\n"), &bytes);
+    bool ok = append(rejects, file, dv_buffer_slice(&bytes), err);
+    dv_buffer_clear(&bytes);
+    return ok;
+}
+
+static void add_line(GString *entry, const char *label, dv_slice text, const char *end)
+{
+    g_autofree char *printable = dv_printable(text, false);
+    g_string_append_printf(entry, "%s: %s%s\n", label, printable, end);
+}
+
+static bool add_reason(dv_rejects *rejects, const dv_rejected *rejected, dv_error *err)
+{
+    const dv_problem *problem = rejected->problem;
+    g_autoptr(GString) entry = g_string_new(NULL);
+    add_line(entry, "Resource", dv_slice_of(rejected->source), "");
+    if (rejected->record)
+        g_string_append_printf(entry, "Position: %" PRIu64 "\n", rejected->record);
+    if (rejected->line)
+        g_string_append_printf(entry, "Line: %" PRIu64 "\n", rejected->line);
+    if (problem->column)
+        add_line(entry, "Column", dv_slice_of(problem->column), "");
+    if (rejects->keeps_records && rejected->textual) {
+        dv_slice text = dv_slice_trim(rejected->text);
+        add_line(entry, "Source", (dv_slice){text.data, MIN(text.size, SHOWN_RECORD_BYTES)},
+                 text.size > SHOWN_RECORD_BYTES ? "..." : "");
+    }
+    add_line(entry, "Reason", dv_slice_of(problem->cause), "");
+    if (problem->detail)
+        add_line(entry, "Detail", dv_slice_of(problem->detail), "");
+    g_string_append_c(entry, '\n');
+
+    reject_file **file = &rejects->reason_files[problem->stage];
+    if (!*file)
+        *file = add_file(rejects, problem->stage, 1, REASONS_SUFFIX);
+    return append(rejects, *file, (dv_slice){entry->str, entry->len}, err);
+}
+
+bool dv_rejects_add(dv_rejects *rejects, const dv_rejected *rejected, dv_error *err)
+{
+    dv_rejects_count(rejects, rejected);
+    return add_reason(rejects, rejected, err) &&
+           (!rejected->file || !rejects->keeps_records || add_record(rejects, rejected, err));
+}
+
+void dv_rejects_count(dv_rejects *rejects, const dv_rejected *rejected)
+{
+    dv_causes_add(rejects->causes, rejected);
+}
+
+bool dv_rejects_sync(dv_rejects *rejects, dv_error *err)
+{
+    for (size_t i = 0; i < rejects->files->len; i++) {
+        reject_file *file = rejects->files->pdata[i];
+        if (file->size != file->synced && !flush(rejects, file, true, err))
+            return false;
+        file->synced = file->size;
+    }
+    return true;
+}
+
+void dv_rejects_keep(dv_rejects *rejects)
+{
+    for (size_t i = 0; i < rejects->files->len; i++) {
+        reject_file *file = rejects->files->pdata[i];
+        file->kept = file->size;
+    }
+    dv_causes_settle(rejects->causes, true);
+}
+
+static bool cut(const char *directory, const char *name, uint64_t size, dv_error *err)
+{
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    struct stat status;
+    if (stat(path, &status) != 0 || (size > 0 && (uint64_t)status.st_size <= size))
+        return true;
+    return (size > 0 ? truncate(path, (off_t)size) : unlink(path)) == 0 ||
+           dv_fail_errno(err, "cannot shorten %s", path);
+}
+
+bool dv_rejects_undo(dv_rejects *rejects, dv_error *err)
+{
+    dv_causes_settle(rejects->causes, false);
+    for (size_t i = 0; i < rejects->files->len; i++) {
+        reject_file *file = rejects->files->pdata[i];
+        if (file->size == file->kept)
+            continue;
+        uint64_t written = file->size - file->unwritten.size;
+        file->unwritten.size = written < file->kept ? file->kept - written : 0;
+        file->size = file->kept;
+        file->synced = MIN(file->synced, file->kept);
+        if (!cut(rejects->directory, file->name, MIN(written, file->kept), err))
+            return false;
+    }
+    return true;
+}
+
+bool dv_rejects_close(dv_rejects *rejects, dv_error *err)
+{
+    bool ok = dv_rejects_undo(rejects, err), any = false;
+    for (size_t i = 0; ok && i < rejects->files->len; i++) {
+        reject_file *file = rejects->files->pdata[i];
+        any = any || file->size > 0;
+        ok = file->size == 0 || append(rejects, file, dv_buffer_slice(&file->tail), err);
+    }
+    ok = ok && dv_rejects_sync(rejects, err);
+    dv_causes_tell(rejects->causes, rejects->notes);
+    if (any)
+        dv_note(rejects->notes, DV_INFO, "Rejected records and the reasons are in %s",
+                rejects->directory);
+    dv_causes_free(rejects->causes);
+    g_hash_table_unref(rejects->record_files);
+    g_ptr_array_unref(rejects->files);
+    g_free(rejects->directory);
+    g_free(rejects);
+    return ok;
+}
+
+cJSON *dv_rejects_sizes(const dv_rejects *rejects)
+{
+    cJSON *sizes = cJSON_CreateObject();
+    for (size_t i = 0; i < rejects->files->len; i++) {
+        const reject_file *file = rejects->files->pdata[i];
+        cJSON_AddNumberToObject(sizes, file->name, (double)file->size);
+    }
+    return sizes;
+}
+
+bool dv_rejects_cut(const char *directory, const cJSON *sizes, dv_error *err)
+{
+    g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if ((g_str_has_suffix(name, RECORDS_SUFFIX) || g_str_has_suffix(name, REASONS_SUFFIX)) &&
+            !cut(directory, name, dv_json_count(sizes, name), err))
+            return false;
+    return true;
+}

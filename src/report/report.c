@@ -1,0 +1,196 @@
+#include "report/report.h"
+
+#include "core/json.h"
+#include "report/figures.h"
+#include "report/log.h"
+#include "report/progress.h"
+#include "report/run_name.h"
+
+struct dv_report {
+    dv_log log;
+    dv_ledger ledger;
+    dv_progress *progress;
+    const char *command;
+    char *directory; /* NULL for a command that was refused before it ran. */
+    bool json, dry_run;
+    int64_t started;
+};
+
+static dv_report *new_report(const dv_settings *settings, const char *command, bool json)
+{
+    dv_report *report = g_new(dv_report, 1);
+    *report = (dv_report){.ledger = DV_LEDGER_INIT,
+                          .command = command,
+                          .json = json,
+                          .dry_run = settings && dv_setting_bool(settings, "engine.dryRun"),
+                          .started = g_get_monotonic_time()};
+    dv_log_init(&report->log, settings);
+    return report;
+}
+
+static void free_report(dv_report *report)
+{
+    dv_log_clear(&report->log);
+    g_free(report->directory);
+    g_free(report);
+}
+
+dv_report *dv_report_open(const dv_settings *settings, const char *command, bool json,
+                          dv_error *err)
+{
+    dv_report *report = new_report(settings, command, json);
+    report->directory = dv_make_run_directory(settings, command, err);
+    if (!report->directory || !dv_log_open_file(&report->log, report->directory, err)) {
+        free_report(report);
+        return NULL;
+    }
+    report->progress = dv_progress_start(settings, &report->ledger, &report->log);
+    return report;
+}
+
+dv_notes *dv_report_notes(dv_report *report)
+{
+    return &report->log.notes;
+}
+
+dv_ledger *dv_report_ledger(dv_report *report)
+{
+    return &report->ledger;
+}
+
+const char *dv_report_directory(const dv_report *report)
+{
+    return report->directory;
+}
+
+static dv_exit exit_code(const dv_tally *totals, const dv_error *failure)
+{
+    if (!failure && totals->in_doubt > 0)
+        return DV_EXIT_IN_DOUBT;
+    if (!failure)
+        return totals->rejected > 0 ? DV_EXIT_REJECTS : DV_EXIT_CLEAN;
+    switch (failure->fault) {
+    case DV_TOO_MANY_ERRORS:
+        return DV_EXIT_TOO_MANY_ERRORS;
+    case DV_INTERRUPTED:
+        return DV_EXIT_INTERRUPTED;
+    case DV_INTERNAL:
+        return DV_EXIT_INTERNAL;
+    default:
+        return DV_EXIT_FAILED;
+    }
+}
+
+static const char *stopped_because(dv_exit code)
+{
+    switch (code) {
+    case DV_EXIT_TOO_MANY_ERRORS:
+        return "too_many_errors";
+    case DV_EXIT_FAILED:
+        return "failed";
+    case DV_EXIT_INTERRUPTED:
+        return "interrupted";
+    case DV_EXIT_INTERNAL:
+        return "internal_error";
+    default:
+        return NULL;
+    }
+}
+
+static void add_outcome(GString *line, dv_exit code, const dv_tally *totals)
+{
+    if (code == DV_EXIT_CLEAN)
+        g_string_append(line, "completed successfully in");
+    else if (code == DV_EXIT_REJECTS || code == DV_EXIT_IN_DOUBT)
+        g_string_append_printf(line, "completed with %s errors in",
+                               dv_grouped(totals->rejected + totals->in_doubt).text);
+    else if (code == DV_EXIT_INTERRUPTED)
+        g_string_append(line, "interrupted after");
+    else
+        g_string_append(line, code == DV_EXIT_TOO_MANY_ERRORS ? "aborted after" : "failed after");
+}
+
+static void add_count(GString *line, uint64_t count, const char *what)
+{
+    if (count > 0)
+        g_string_append_printf(line, ", %s %s", dv_grouped(count).text, what);
+}
+
+static void tell_summary(dv_report *report, dv_exit code, const dv_tally *totals, double seconds)
+{
+    g_autofree char *name = g_path_get_basename(report->directory);
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "Final stats:\nRecords: total: %s, successful: %s, failed: %s",
+                    dv_grouped(totals->read).text, dv_grouped(totals->written).text,
+                    dv_grouped(totals->rejected).text);
+    dv_log_quietly(&report->log, line->str);
+
+    g_string_printf(line, "Operation %s ", name);
+    add_outcome(line, code, totals);
+    g_string_append_printf(line, " %s: %s read", dv_span(seconds).text,
+                           dv_grouped(totals->read).text);
+    if (g_strcmp0(report->command, "count") != 0)
+        g_string_append_printf(line, ", %s %s", dv_grouped(totals->written).text,
+                               report->dry_run ? "would be written" : "written");
+    add_count(line, totals->rejected, "rejected");
+    add_count(line, totals->skipped, "skipped");
+    add_count(line, totals->in_doubt, "in doubt");
+    add_count(line, totals->unset, "null values left unset");
+    add_count(line, dv_ledger_carried(&report->ledger).read, "of the records by earlier runs");
+    dv_note(&report->log.notes, DV_INFO, "%s.", line->str);
+}
+
+static cJSON *text_or_null(const char *text)
+{
+    if (!text)
+        return cJSON_CreateNull();
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return cJSON_CreateString(valid);
+}
+
+static bool print_json(dv_report *report, dv_exit code, const dv_tally *totals, double seconds)
+{
+    g_autoptr(cJSON) summary = cJSON_CreateObject();
+    cJSON_AddBoolToObject(summary, "ok", code == DV_EXIT_CLEAN);
+    dv_json_set(summary, "command", text_or_null(report->command));
+    cJSON_AddBoolToObject(summary, "dry_run", report->dry_run);
+    g_autoptr(cJSON) counts = dv_tally_to_json(totals);
+    for (const cJSON *count = counts->child; count; count = count->next)
+        cJSON_AddNumberToObject(summary, count->string, count->valuedouble);
+    cJSON_AddNumberToObject(summary, "elapsed_ms", (double)(int64_t)(seconds * 1000));
+    dv_json_set(summary, "log_dir", text_or_null(report->directory));
+    cJSON_AddItemReferenceToObject(summary, "errors", report->log.errors);
+    cJSON_AddItemReferenceToObject(summary, "warnings", report->log.warnings);
+    dv_json_set(summary, "stopped_because", text_or_null(stopped_because(code)));
+    g_autofree char *text = cJSON_PrintUnformatted(summary);
+    return puts(text) >= 0 && fflush(stdout) == 0;
+}
+
+dv_exit dv_report_close(dv_report *report, const dv_error *failure)
+{
+    static const dv_error unbalanced = {
+        DV_INTERNAL, "the records read do not equal those written, rejected, skipped and in doubt"};
+    dv_progress_stop(report->progress);
+    dv_tally totals = dv_ledger_totals(&report->ledger);
+    double seconds = (double)(g_get_monotonic_time() - report->started) / G_USEC_PER_SEC;
+    if (failure)
+        dv_log_failure(&report->log, failure->text);
+    if (!dv_tally_balances(&totals)) {
+        failure = &unbalanced;
+        dv_log_failure(&report->log, failure->text);
+    }
+    dv_exit code = exit_code(&totals, failure);
+    if (report->directory)
+        tell_summary(report, code, &totals, seconds);
+    if (report->json && !print_json(report, code, &totals, seconds)) {
+        dv_log_failure(&report->log, "cannot write the summary to standard output");
+        code = code ? code : DV_EXIT_FAILED;
+    }
+    free_report(report);
+    return code;
+}
+
+dv_exit dv_report_refusal(const char *command, bool json, const dv_error *failure)
+{
+    return dv_report_close(new_report(NULL, command, json), failure);
+}
