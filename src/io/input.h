@@ -2,12 +2,10 @@
  * to UTF-8 with no BOM. One thread uses it at a time. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "config/settings.h"
-#include "core/buffer.h"
-#include "core/error.h"
 #include "core/notes.h"
+#include "io/output/manifest.h"
+#include "io/stream.h"
 
 typedef struct dv_input dv_input;
 
@@ -16,24 +14,33 @@ typedef struct dv_source {
     const char *label; /* Its last part, less any compression suffix. */
     /* A manifest lists it, so an empty row is a row of nulls. */
     bool listed;
+    const char *format; /* The connector that its manifest names, or NULL. */
     /* Names and values in turn, from name=value directories. A null value is NULL. */
     const char *const *partition;
-    size_t partition_count;
+    size_t partition_count; /* Of pairs. */
     /* What dv_input_read decodes; NULL for UTF-8 and for bytes. Set by dv_input_decode. */
     const char *encoding;
     dv_slice bom; /* As it was in the source. */
 } dv_source;
 
-enum {
-    DV_READ_FAILED = -1,
-    DV_READ_IDLE = -2
-};
+/* A file that has been located, before it is opened. */
+typedef struct dv_located {
+    const char *name; /* As in dv_input_files; lives as long as the input. */
+    int64_t size;     /* As stored. Negative where unknown. */
+    int64_t modified; /* Microseconds since 1970; 0 where unknown. */
+    bool is_pipe;     /* Or standard input. */
+    const struct dv_file *file;
+} dv_located;
+
+/* Clears *keep to leave the file out. */
+typedef bool (*dv_file_predicate)(const dv_located *file, void *data, bool *keep, dv_error *err);
 
 /* `connector.*`: the options that every format shares. */
 extern const dv_section dv_input_section;
 
 /* Locates the sources. `settings` is the view at "connector" or "connector.NAME". In a directory
- * or archive, files end with one of `suffixes` (NULL-ended) unless a pattern is given. */
+ * or archive, files end with one of `suffixes` (NULL-ended) unless a pattern is given. There
+ * may be none: in an empty export, or where all are younger than minAge. */
 dv_input *dv_input_open(const dv_settings *settings, const char *const *suffixes, dv_notes *notes,
                         dv_error *err);
 /* Accepts NULL. */
@@ -43,6 +50,12 @@ void dv_input_close(dv_input *input);
 const char *dv_input_identity(const dv_input *input);
 /* The files that were located, NULL-ended. An archive is one. */
 const char *const *dv_input_files(const dv_input *input);
+/* How many files, and members of archives so far, were not picked or were too young. */
+uint64_t dv_input_passed_over(const dv_input *input);
+/* Before the first source: offers each file in order, and stops at the first failure. */
+bool dv_input_keep_files(dv_input *input, dv_file_predicate predicate, void *data, dv_error *err);
+/* Within a predicate: reads the whole file, for the checksum of its stored bytes. */
+bool dv_located_checksum(const dv_located *file, dv_checksum *checksum, dv_error *err);
 /* The share of the stored bytes that has been read; negative where unknown. */
 double dv_input_progress(const dv_input *input);
 
@@ -55,7 +68,8 @@ bool dv_input_peek(dv_input *input, dv_slice *start, dv_error *err);
  * invalid comes out as invalid UTF-8 that dv_input_restore turns back. */
 bool dv_input_decode(dv_input *input, const char *encoding, dv_error *err);
 /* Returns how many bytes it read; 0 at the end of the source, once its checksums have passed;
- * DV_READ_IDLE when a pipe has had nothing for some 100 ms; or DV_READ_FAILED. */
+ * DV_READ_IDLE when a pipe has had nothing for some 100 ms; or DV_READ_FAILED, with an error that
+ * names the source and says whether what it gave is sound. */
 ssize_t dv_input_read(dv_input *input, char *into, size_t room, dv_error *err);
 
 /* While on, what is read from pipes is also kept in an unlinked file in `directory`, so that it

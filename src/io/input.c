@@ -1,0 +1,370 @@
+#include "io/input.h"
+
+#include "io/archive.h"
+#include "io/decompress/decompress.h"
+#include "io/partition.h"
+#include "io/stored.h"
+#include "io/transcode.h"
+#include "io/url.h"
+
+struct dv_input {
+    dv_catalog catalog;
+    GPtrArray *names;
+    dv_notes *notes;
+    dv_compression compression;
+    bool encoding_given;
+    char *spool_directory;
+    size_t next_file;
+    int64_t total_bytes;            /* Negative where unknown. */
+    int64_t past_bytes, file_bytes; /* Of the files before this one, and read from it. */
+    uint64_t members_passed_over;
+
+    /* The open file. Each layer reads from the one before, and may be NULL. */
+    dv_file *file;
+    dv_feed *stored, *expanded;
+    dv_archive *archive;
+    size_t members_taken;
+    /* The open source. */
+    dv_feed *member, *member_expanded, *decoded;
+    dv_feed *top;
+    dv_source source;
+    dv_charset charset;
+    char *name, *label;
+    GPtrArray *partition;
+};
+
+static void take_stock(dv_input *input)
+{
+    g_ptr_array_set_size(input->names, 0);
+    input->total_bytes = 0;
+    for (guint i = 0; i < input->catalog.files->len; i++) {
+        const dv_file *file = dv_catalog_at(&input->catalog, i);
+        g_ptr_array_add(input->names, (char *)file->name);
+        bool known = input->total_bytes >= 0 && file->entry.size >= 0;
+        input->total_bytes = known ? input->total_bytes + file->entry.size : -1;
+    }
+    g_ptr_array_add(input->names, NULL);
+}
+
+dv_input *dv_input_open(const dv_settings *settings, const char *const *suffixes, dv_notes *notes,
+                        dv_error *err)
+{
+    dv_input *input = g_new(dv_input, 1);
+    *input = (dv_input){
+        .names = g_ptr_array_new(),
+        .notes = notes,
+        .compression = (dv_compression)MAX(dv_setting_choice(settings, "compression"), 0),
+        .encoding_given = dv_setting_given(settings, "encoding"),
+        .partition = g_ptr_array_new_with_free_func(g_free),
+    };
+    if (!dv_catalog_locate(&input->catalog, settings, suffixes, notes, err)) {
+        dv_input_close(input);
+        return NULL;
+    }
+    take_stock(input);
+    return input;
+}
+
+static void close_source(dv_input *input)
+{
+    g_clear_pointer(&input->decoded, dv_feed_free);
+    g_clear_pointer(&input->member_expanded, dv_feed_free);
+    g_clear_pointer(&input->member, dv_feed_free);
+    g_clear_pointer(&input->name, g_free);
+    g_clear_pointer(&input->label, g_free);
+    g_ptr_array_set_size(input->partition, 0);
+    input->top = NULL;
+}
+
+static void close_file(dv_input *input)
+{
+    close_source(input);
+    g_clear_pointer(&input->archive, dv_archive_close);
+    g_clear_pointer(&input->expanded, dv_feed_free);
+    g_clear_pointer(&input->stored, dv_feed_free);
+    input->past_bytes += input->file ? input->file->entry.size : 0;
+    input->file_bytes = 0;
+    input->members_taken = 0;
+    input->file = NULL;
+}
+
+void dv_input_close(dv_input *input)
+{
+    if (!input)
+        return;
+    close_file(input);
+    dv_catalog_clear(&input->catalog);
+    g_ptr_array_unref(input->names);
+    g_ptr_array_unref(input->partition);
+    g_free(input->spool_directory);
+    g_free(input);
+}
+
+const char *dv_input_identity(const dv_input *input)
+{
+    return input->catalog.identity->str;
+}
+
+const char *const *dv_input_files(const dv_input *input)
+{
+    return (const char *const *)input->names->pdata;
+}
+
+uint64_t dv_input_passed_over(const dv_input *input)
+{
+    return input->catalog.passed_over + input->members_passed_over;
+}
+
+double dv_input_progress(const dv_input *input)
+{
+    if (input->total_bytes <= 0)
+        return -1;
+    return MIN(1, (double)(input->past_bytes + input->file_bytes) / (double)input->total_bytes);
+}
+
+typedef struct file_filter {
+    dv_file_predicate predicate;
+    void *data;
+    dv_error *err;
+    bool failed;
+} file_filter;
+
+static bool passes(dv_file *file, void *data)
+{
+    file_filter *filter = data;
+    dv_located located = {
+        .name = file->name,
+        .size = file->entry.size,
+        .modified = file->entry.modified,
+        .is_pipe = file->entry.kind == DV_ENTRY_PIPE || !file->transport,
+        .file = file,
+    };
+    bool keep = true;
+    filter->failed =
+        filter->failed || !filter->predicate(&located, filter->data, &keep, filter->err);
+    return keep;
+}
+
+bool dv_input_keep_files(dv_input *input, dv_file_predicate predicate, void *data, dv_error *err)
+{
+    file_filter filter = {.predicate = predicate, .data = data, .err = err};
+    dv_catalog_keep(&input->catalog, passes, &filter);
+    take_stock(input);
+    return !filter.failed;
+}
+
+bool dv_located_checksum(const dv_located *located, dv_checksum *checksum, dv_error *err)
+{
+    return dv_stored_checksum(located->file, checksum, err);
+}
+
+/* Sets *expanded where `bytes` are compressed, and makes whichever is to be read the top. */
+static bool expand(dv_input *input, dv_feed *bytes, const char *name, dv_compression compression,
+                   dv_feed **expanded, dv_error *err)
+{
+    size_t stem;
+    if (compression == DV_COMPRESSION_AUTO) {
+        compression = dv_compression_of_content(bytes->ahead);
+        if (compression == DV_COMPRESSION_NONE)
+            compression = dv_compression_of_name(name, &stem);
+    }
+    input->top = bytes;
+    if (compression == DV_COMPRESSION_NONE)
+        return true;
+    input->top = *expanded = dv_feed_new(dv_decompress(bytes, compression));
+    return dv_feed_peek(*expanded, err);
+}
+
+static bool describe_source(dv_input *input, const char *member, dv_error *err)
+{
+    const dv_file *file = input->file;
+    size_t stem;
+    dv_compression_of_name(dv_path_last(input->name), &stem);
+    input->label = g_strndup(dv_path_last(input->name), stem);
+    if ((file->base_size > 0 &&
+         !dv_partition_parse(file->name + file->base_size, input->partition, err)) ||
+        (member && !dv_partition_parse(member, input->partition, err)))
+        return false;
+    input->source = (dv_source){
+        .name = input->name,
+        .label = input->label,
+        .listed = file->manifest != NULL,
+        .format = file->manifest ? file->manifest->format : NULL,
+        .partition = (const char *const *)input->partition->pdata,
+        .partition_count = input->partition->len / 2,
+        .bom = dv_slice_of(""),
+    };
+    return true;
+}
+
+static dv_compression compression_of_file(const dv_input *input)
+{
+    const dv_manifest *manifest = input->file->manifest;
+    for (int i = 0; manifest && i < DV_COMPRESSION_COUNT; i++)
+        if (input->compression == DV_COMPRESSION_AUTO &&
+            strcmp(manifest->compression, dv_compression_names[i]) == 0)
+            return (dv_compression)i;
+    return input->compression;
+}
+
+/* Leaves either an archive or a source open. */
+static bool open_file(dv_input *input, dv_file *file, dv_error *err)
+{
+    input->file = file;
+    input->name = g_strdup(file->name);
+    dv_stream *stream = dv_stored_open(file, &input->file_bytes, &input->spool_directory, err);
+    if (!stream)
+        return false;
+    input->top = input->stored = dv_feed_new(stream);
+    if (!dv_feed_peek(input->stored, err))
+        return false;
+    if (!dv_is_archive(input->stored->ahead) &&
+        !expand(input, input->stored, file->name, compression_of_file(input), &input->expanded,
+                err))
+        return false;
+    if (dv_is_archive(input->top->ahead))
+        return (input->archive = dv_archive_open(input->top, err)) != NULL;
+    return file->member ? dv_fail(err, "expected a tar, zip or 7z archive")
+                        : describe_source(input, NULL, err);
+}
+
+/* The selection as it applies to the members of the open archive. */
+static dv_selection member_selection(const dv_input *input)
+{
+    const dv_selection *asked = &input->catalog.selection;
+    dv_selection selection = *asked;
+    if (input->file->by_pattern)
+        selection = (dv_selection){.suffixes = asked->suffixes};
+    selection.recursive = true;
+    return selection;
+}
+
+static bool takes_member(const dv_input *input, const char *name, const char *member)
+{
+    if (input->file->member)
+        return strcmp(member, input->file->member) == 0;
+    dv_selection selection = member_selection(input);
+    g_auto(GStrv) parts = g_strsplit(member, "/", -1);
+    for (GStrv part = parts; part[0] && part[1]; part++)
+        if (strcmp(*part, "__MACOSX") == 0 || !dv_selection_enters(&selection, *part))
+            return false;
+    return dv_selection_takes(&selection, name, member);
+}
+
+static bool open_member(dv_input *input, const char *member, dv_error *err)
+{
+    dv_stream *stream = dv_archive_member(input->archive, err);
+    if (!stream)
+        return false;
+    input->members_taken++;
+    input->member = dv_feed_new(stream);
+    /* A compression that is set belongs to the archive, if that has one, or else to its members. */
+    dv_compression compression = input->expanded ? DV_COMPRESSION_AUTO : input->compression;
+    return dv_feed_peek(input->member, err) &&
+           expand(input, input->member, member, compression, &input->member_expanded, err) &&
+           describe_source(input, member, err);
+}
+
+/* Leaves no top after the last member. */
+static bool next_member(dv_input *input, dv_error *err)
+{
+    for (;;) {
+        const char *member;
+        close_source(input);
+        if (!dv_archive_next(input->archive, &member, err))
+            return false;
+        if (!member)
+            break;
+        input->name = g_strconcat(input->file->name, "!/", member, NULL);
+        if (takes_member(input, input->name, member))
+            return open_member(input, member, err);
+        input->members_passed_over++;
+        dv_note(input->notes, DV_DETAIL, "Passed over %s", input->name);
+    }
+    if (input->members_taken > 0)
+        return true;
+    dv_selection selection = member_selection(input);
+    return input->file->member ? dv_fail(err, "it has no member %s", input->file->member)
+                               : dv_selection_fail(&selection, err);
+}
+
+static bool fail_in_source(const dv_input *input, dv_error *err)
+{
+    const char *name = input->name ? input->name : input->file->name;
+    if (err->fault == DV_INTERRUPTED)
+        return false;
+    return dv_fail_within(err, "%s", strcmp(name, "-") == 0 ? "standard input" : name);
+}
+
+bool dv_input_next(dv_input *input, const dv_source **source, dv_error *err)
+{
+    *source = NULL;
+    if (input->next_file == 0 && !dv_stored_verify(&input->catalog, err))
+        return false;
+    close_source(input);
+    while (!input->top) {
+        if (input->archive && !next_member(input, err))
+            return fail_in_source(input, err);
+        if (input->top)
+            break;
+        close_file(input);
+        if (input->next_file == input->catalog.files->len)
+            return true;
+        if (!open_file(input, dv_catalog_at(&input->catalog, input->next_file++), err))
+            return fail_in_source(input, err);
+        if (input->archive)
+            input->top = NULL;
+    }
+    *source = &input->source;
+    return true;
+}
+
+bool dv_input_peek(dv_input *input, dv_slice *start, dv_error *err)
+{
+    (void)err;
+    *start = input->top->ahead;
+    return true;
+}
+
+bool dv_input_decode(dv_input *input, const char *encoding, dv_error *err)
+{
+    dv_charset *charset = &input->charset;
+    if (input->file->manifest && !input->encoding_given)
+        encoding = input->file->manifest->encoding;
+    if (dv_charset_of_bom(input->top->ahead, charset)) {
+        input->source.bom = charset->bom;
+        dv_feed_consume(input->top, charset->bom.size);
+    } else if (!dv_charset_find(encoding ? encoding : "UTF-8", charset)) {
+        dv_fail(err, "there is no encoding %s; set -encoding", encoding);
+        return fail_in_source(input, err);
+    }
+    if (!charset->is_utf8) {
+        input->source.encoding = charset->name;
+        input->top = input->decoded = dv_feed_new(dv_transcode(input->top, charset));
+    }
+    return true;
+}
+
+ssize_t dv_input_read(dv_input *input, char *into, size_t room, dv_error *err)
+{
+    ssize_t size = dv_feed_read(input->top, into, room, err);
+    if (size == DV_READ_FAILED)
+        fail_in_source(input, err);
+    return size;
+}
+
+void dv_input_spool(dv_input *input, const char *directory)
+{
+    g_free(input->spool_directory);
+    input->spool_directory = g_strdup(directory);
+}
+
+bool dv_input_rewind(dv_input *input, dv_error *err)
+{
+    (void)err;
+    close_file(input);
+    input->next_file = 0;
+    input->past_bytes = 0;
+    input->members_passed_over = 0;
+    return true;
+}

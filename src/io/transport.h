@@ -1,0 +1,64 @@
+/* Where files are kept: this machine or a server. One thread uses a transport at a time. */
+#pragma once
+
+#include "config/settings.h"
+#include "io/stream.h"
+
+typedef enum dv_entry_kind {
+    DV_ENTRY_MISSING,
+    DV_ENTRY_FILE,
+    DV_ENTRY_DIRECTORY,
+    DV_ENTRY_PIPE, /* Or a device: it can be read once. */
+} dv_entry_kind;
+
+typedef struct dv_entry {
+    char *name;       /* In a listing. */
+    char *version;    /* What a server calls this content. May be NULL. */
+    int64_t size;     /* Negative where unknown. */
+    int64_t modified; /* Microseconds since 1970; 0 where unknown. */
+    dv_entry_kind kind;
+    bool linked; /* A symbolic link leads to it. */
+} dv_entry;
+
+/* The first member of each kind of transport. Paths are absolute, and not escaped. Errors do not
+ * name the path, which the caller adds. */
+typedef struct dv_transport {
+    /* Put before a path, it names a file with no secret. Empty on this machine. */
+    const char *origin;
+    bool (*stat)(struct dv_transport *transport, const char *path, dv_entry *entry, dv_error *err);
+    /* Appends to an array from dv_entries_new. NULL where there are no directories. */
+    bool (*list)(struct dv_transport *transport, const char *path, GArray *entries, dv_error *err);
+    /* Reads the content that `entry` describes. */
+    dv_stream *(*open)(struct dv_transport *transport, const char *path, const dv_entry *entry,
+                       dv_error *err);
+    void (*free)(struct dv_transport *transport);
+} dv_transport;
+
+static inline bool dv_transport_is_local(const dv_transport *transport)
+{
+    return transport->origin[0] == '\0';
+}
+
+void dv_entry_clear(dv_entry *entry);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(dv_entry, dv_entry_clear)
+GArray *dv_entries_new(void);
+
+/* Appends a whole file of at most `limit` bytes. */
+bool dv_transport_fetch(dv_transport *transport, const char *path, size_t limit, dv_buffer *out,
+                        dv_error *err);
+
+dv_transport *dv_local_transport_new(void);
+
+/* The transports that a job's URLs have needed so far. */
+typedef struct dv_transports dv_transports;
+
+/* `settings` is the view at "connector" or below, or NULL for the defaults. */
+dv_transports *dv_transports_new(const dv_settings *settings);
+void dv_transports_free(dv_transports *transports);
+/* The transport of a path or URL, and its *path there, which the caller frees. */
+dv_transport *dv_transports_resolve(dv_transports *transports, const char *url, char **path,
+                                    dv_error *err);
+
+/* Appends the whole content, of at most `limit` bytes, of a path or URL. */
+bool dv_fetch(const dv_settings *settings, const char *url, size_t limit, dv_buffer *out,
+              dv_error *err);
