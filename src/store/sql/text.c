@@ -1,0 +1,113 @@
+#include "store/sql/text.h"
+
+static void add_quoted(GString *sql, dv_slice text, char quote)
+{
+    g_string_append_c(sql, quote);
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] == quote)
+            g_string_append_c(sql, quote);
+        g_string_append_c(sql, text.data[i]);
+    }
+    g_string_append_c(sql, quote);
+}
+
+void dv_sql_add_name(GString *sql, const dv_sql_dialect *dialect, const char *name)
+{
+    add_quoted(sql, dv_slice_of(name), dialect->name_quote);
+}
+
+void dv_sql_add_table(GString *sql, const dv_sql_dialect *dialect, const dv_table *table)
+{
+    if (table->keyspace) {
+        dv_sql_add_name(sql, dialect, table->keyspace);
+        g_string_append_c(sql, '.');
+    }
+    dv_sql_add_name(sql, dialect, table->name);
+}
+
+void dv_sql_add_columns(GString *sql, const dv_sql_dialect *dialect, const dv_table *table,
+                        const size_t *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_string_append(sql, i > 0 ? ", " : "");
+        dv_sql_add_name(sql, dialect, table->columns[columns[i]].name);
+    }
+}
+
+void dv_sql_add_string(GString *sql, dv_slice text)
+{
+    add_quoted(sql, text, '\'');
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+/* A CQL literal that SQL lacks, such as a UUID or a list, becomes a string. */
+static void add_literal(GString *sql, const dv_sql_dialect *dialect, const char *literal)
+{
+    size_t size = strlen(literal);
+    if (literal[0] == '\'' || matches("^(-?\\d+(\\.\\d*)?(e[-+]?\\d+)?|true|false|null)$", literal))
+        g_string_append(sql, literal);
+    else if (matches("^0x[0-9a-f]*$", literal))
+        g_string_append_printf(sql, "%s%s'", dialect->blob_open, literal + 2);
+    else if (size >= 4 && g_str_has_prefix(literal, "$$"))
+        dv_sql_add_string(sql, (dv_slice){literal + 2, size - 4});
+    else
+        dv_sql_add_string(sql, dv_slice_of(literal));
+}
+
+static void add_terms(GString *sql, const dv_sql_dialect *dialect, const dv_term *terms,
+                      size_t count, const char *source)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_string_append(sql, i > 0 ? ", " : "");
+        dv_sql_add_term(sql, dialect, &terms[i], source);
+    }
+}
+
+static void add_call(GString *sql, const dv_sql_dialect *dialect, const dv_term *call,
+                     const char *source)
+{
+    if (!call->qualifier && call->argument_count == 0 &&
+        matches("^(now|currenttimestamp)$", call->text)) {
+        g_string_append(sql, dialect->now);
+        return;
+    }
+    if (call->qualifier) {
+        dv_sql_add_name(sql, dialect, call->qualifier);
+        g_string_append_c(sql, '.');
+    }
+    dv_sql_add_name(sql, dialect, call->text);
+    g_string_append_c(sql, '(');
+    add_terms(sql, dialect, call->arguments, call->argument_count, source);
+    g_string_append_c(sql, ')');
+}
+
+void dv_sql_add_term(GString *sql, const dv_sql_dialect *dialect, const dv_term *term,
+                     const char *source)
+{
+    switch (term->kind) {
+    case DV_TERM_SLOT:
+        if (source)
+            g_string_append_printf(sql, "%s.c%zu", source, term->slot);
+        else
+            g_string_append_printf(sql, "%c%zu", dialect->parameter, term->slot + 1);
+        break;
+    case DV_TERM_COLUMN:
+        dv_sql_add_name(sql, dialect, term->text);
+        break;
+    case DV_TERM_LITERAL:
+        add_literal(sql, dialect, term->text);
+        break;
+    case DV_TERM_CALL:
+        add_call(sql, dialect, term, source);
+        break;
+    }
+}
+
+void dv_sql_add_selection(GString *sql, const dv_sql_dialect *dialect, const dv_read_plan *plan)
+{
+    add_terms(sql, dialect, plan->selection, plan->selection_count, NULL);
+}

@@ -1,0 +1,32 @@
+/* Describing and creating tables. */
+#pragma once
+
+#include "store/sqlite/connection.h"
+
+/* The `native` part of a table. All false for a query. */
+typedef struct dv_sqlite_table {
+    bool ordinary; /* Neither a view nor a virtual table. */
+    bool view;
+    bool strict;
+    bool imagined; /* As a dry run would have made it. */
+    bool has_indexes;
+    bool has_triggers;
+    bool has_conflict_clauses;
+    bool refers; /* By a foreign key. */
+    bool refers_to_itself;
+    bool referred_to;
+    bool schema_has_triggers;
+    bool schema_defers_keys;
+    bool key_is_rowid;
+    const char *rowid;    /* A name for the rowid that no column hides, or NULL. */
+    size_t unique_count;  /* Unique indexes, and the rowid where it is the key. */
+    const size_t *unique; /* The columns of one of them that covers all rows, or NULL. */
+    size_t unique_width;
+    bool unique_is_binary; /* Its values are equal only where their bytes are. */
+} dv_sqlite_table;
+
+bool dv_sqlite_describe(dv_store *base, const char *keyspace, const char *name,
+                        const dv_table **table, dv_error *err);
+const dv_table *dv_sqlite_describe_query(dv_store *base, const char *keyspace, const char *query,
+                                         bool writing, dv_error *err);
+const dv_table *dv_sqlite_extend(dv_store *base, const dv_table *wanted, dv_error *err);

@@ -1,0 +1,62 @@
+#include "store/sqlite/ranges.h"
+
+#include "store/sqlite/catalog.h"
+
+/* Rowids are dense where this many rows lie within DENSE_SPAN of them. */
+#define SAMPLE_ROWS 16
+#define DENSE_SPAN 64
+
+char *dv_rowid_range_text(dv_rowid_range range)
+{
+    return g_strdup_printf("%" G_GINT64_FORMAT "..%" G_GINT64_FORMAT, range.first, range.last);
+}
+
+bool dv_rowid_range_parse(const char *text, dv_rowid_range *range, dv_error *err)
+{
+    g_auto(GStrv) ends = g_strsplit(text, "..", 2);
+    return (g_strv_length(ends) == 2 &&
+            g_ascii_string_to_signed(ends[0], 10, INT64_MIN, INT64_MAX, &range->first, NULL) &&
+            g_ascii_string_to_signed(ends[1], 10, INT64_MIN, INT64_MAX, &range->last, NULL)) ||
+           dv_fail(err, "expected a range of rowids such as 1..100, and found %s", text);
+}
+
+/* The rowid that is `offset` rows past the first from `start`. False if none, or on an error. */
+static bool find_rowid(sqlite3_stmt *probe, int64_t start, int64_t offset, int64_t *rowid)
+{
+    sqlite3_reset(probe);
+    sqlite3_bind_int64(probe, 1, start);
+    sqlite3_bind_int64(probe, 2, offset);
+    if (sqlite3_step(probe) != SQLITE_ROW)
+        return false;
+    *rowid = sqlite3_column_int64(probe, 0);
+    return true;
+}
+
+/* Dense rowids are cut by arithmetic. Only sparse ones are counted, which reads their pages. */
+static bool find_next_start(sqlite3_stmt *probe, int64_t start, int64_t rows, int64_t *next)
+{
+    int64_t sample;
+    if (!find_rowid(probe, start, SAMPLE_ROWS, &sample))
+        return false;
+    if ((uint64_t)sample - (uint64_t)start <= DENSE_SPAN && start <= INT64_MAX - rows)
+        return find_rowid(probe, start + rows, 0, next);
+    return find_rowid(probe, start, rows, next);
+}
+
+bool dv_sqlite_plan_ranges(sqlite3 *db, const dv_table *table, int64_t rows, GPtrArray *ranges,
+                           dv_error *err)
+{
+    const char *rowid = ((const dv_sqlite_table *)table->native)->rowid;
+    g_autoptr(GString) sql = g_string_new(NULL);
+    g_string_printf(sql, "SELECT %s FROM ", rowid);
+    dv_sql_add_table(sql, &dv_sqlite_dialect, table);
+    g_string_append_printf(sql, " NOT INDEXED WHERE %s >= ?1 ORDER BY 1 LIMIT 1 OFFSET ?2", rowid);
+    g_autoptr(sqlite3_stmt) probe = dv_sqlite_prepare(db, sql->str, err);
+    if (!probe)
+        return false;
+    int64_t start = INT64_MIN, next;
+    for (; find_next_start(probe, start, rows, &next) && next > start; start = next)
+        g_ptr_array_add(ranges, dv_rowid_range_text((dv_rowid_range){start, next - 1}));
+    g_ptr_array_add(ranges, dv_rowid_range_text((dv_rowid_range){start, INT64_MAX}));
+    return dv_sqlite_finished(probe, err);
+}

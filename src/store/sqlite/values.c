@@ -1,0 +1,158 @@
+#include "store/sqlite/values.h"
+
+#include <math.h>
+
+#include "store/sqlite/types.h"
+
+static bool needs_check(const dv_type *type)
+{
+    switch (type->kind) {
+    case DV_KIND_BOOLEAN:
+    case DV_KIND_INTEGER:
+    case DV_KIND_NUMERIC:
+    case DV_KIND_BLOB:
+        return false;
+    default:
+        return type->code != DV_AFFINITY_TEXT;
+    }
+}
+
+void dv_sqlite_checks_init(dv_sqlite_checks *checks, const dv_write_plan *plan)
+{
+    *checks = (dv_sqlite_checks){.plan = plan, .slots = g_new(size_t, plan->slot_count)};
+    for (size_t i = 0; i < plan->slot_count; i++)
+        if (needs_check(plan->slots[i].type))
+            checks->slots[checks->count++] = i;
+}
+
+void dv_sqlite_checks_clear(dv_sqlite_checks *checks)
+{
+    g_free(checks->slots);
+}
+
+static const char *skip_digits(const char *at, const char *end)
+{
+    while (at < end && *at >= '0' && *at <= '9')
+        at++;
+    return at;
+}
+
+static const char *skip_sign(const char *at, const char *end)
+{
+    return at < end && (*at == '-' || *at == '+') ? at + 1 : at;
+}
+
+static const char *skip_spaces(const char *at, const char *end)
+{
+    while (at < end && (*at == ' ' || (*at >= '\t' && *at <= '\r')))
+        at++;
+    return at;
+}
+
+/* Whether numeric affinity converts this text. */
+static bool looks_like_number(dv_slice text)
+{
+    const char *end = text.data + text.size;
+    const char *start = skip_sign(skip_spaces(text.data, end), end);
+    const char *at = skip_digits(start, end);
+    bool has_point = at < end && *at == '.';
+    if (has_point)
+        at = skip_digits(at + 1, end);
+    if (at - start == has_point)
+        return false;
+    if (at < end && (*at == 'e' || *at == 'E')) {
+        const char *exponent = skip_sign(at + 1, end);
+        at = skip_digits(exponent, end);
+        if (at == exponent)
+            return false;
+    }
+    return skip_spaces(at, end) == end;
+}
+
+/* Whether the number that this text becomes is written as the same text. */
+static bool number_reads_back(dv_slice text)
+{
+    char given[G_ASCII_DTOSTR_BUF_SIZE], back[G_ASCII_DTOSTR_BUF_SIZE];
+    if (text.size >= sizeof given)
+        return false;
+    memcpy(given, text.data, text.size);
+    given[text.size] = '\0';
+    if (strchr(given, '.') && !strchr(given, 'e'))
+        g_ascii_formatd(back, sizeof back, "%.15g", g_ascii_strtod(given, NULL));
+    else
+        g_snprintf(back, sizeof back, "%" G_GINT64_FORMAT, g_ascii_strtoll(given, NULL, 10));
+    return strcmp(given, back) == 0;
+}
+
+static const char *check_cell(dv_sqlite_checks *checks, const dv_slot *slot, const dv_cell *cell)
+{
+    bool converts = slot->type->code == DV_AFFINITY_NUMBER;
+    switch (cell->tag) {
+    case DV_TEXT:
+    case DV_NUMERAL:
+        if (converts && looks_like_number(dv_cell_slice(cell)) &&
+            !number_reads_back(dv_cell_slice(cell)))
+            return "SQLite would turn this text into a number that is written differently; "
+                   "declare the column as TEXT";
+        return NULL;
+    case DV_FLOAT:
+    case DV_DOUBLE:
+        if (cell->real == 0 && signbit(cell->real) && converts)
+            checks->negative_zero = slot->name;
+        return isnan(cell->real) ? "SQLite would turn NaN into null" : NULL;
+    case DV_UNSET:
+    case DV_NULL:
+    case DV_BOOL:
+    case DV_INT:
+    case DV_BLOB:
+    case DV_JSON:
+        return NULL;
+    default:
+        return "SQLite has no type for this value; declare the column as TEXT";
+    }
+}
+
+const char *dv_sqlite_check_row(dv_sqlite_checks *checks, const dv_cell *cells, size_t *slot)
+{
+    for (size_t i = 0; i < checks->count; i++) {
+        *slot = checks->slots[i];
+        const char *reason = check_cell(checks, &checks->plan->slots[*slot], &cells[*slot]);
+        if (reason)
+            return reason;
+    }
+    return NULL;
+}
+
+/* To SQLite, a null pointer is a null value. */
+static const char *bytes_of(const dv_cell *cell)
+{
+    return cell->bytes ? cell->bytes : "";
+}
+
+void dv_sqlite_bind(sqlite3_stmt *statement, int parameter, const dv_cell *cell)
+{
+    if (cell->tag == DV_BLOB)
+        sqlite3_bind_blob(statement, parameter, bytes_of(cell), (int)cell->size, SQLITE_STATIC);
+    else if (dv_cell_has_bytes(cell))
+        sqlite3_bind_text(statement, parameter, bytes_of(cell), (int)cell->size, SQLITE_STATIC);
+    else if (cell->tag == DV_DOUBLE || cell->tag == DV_FLOAT)
+        sqlite3_bind_double(statement, parameter, cell->real);
+    else if (dv_cell_is_absent(cell))
+        sqlite3_bind_null(statement, parameter);
+    else
+        sqlite3_bind_int64(statement, parameter, cell->integer);
+}
+
+void dv_sqlite_result(sqlite3_context *context, const dv_cell *cell)
+{
+    if (cell->tag == DV_BLOB)
+        sqlite3_result_blob(context, bytes_of(cell), (int)cell->size, SQLITE_STATIC);
+    else if (dv_cell_has_bytes(cell))
+        sqlite3_result_text(context, bytes_of(cell), (int)cell->size, SQLITE_STATIC);
+    else if (cell->tag == DV_DOUBLE || cell->tag == DV_FLOAT)
+        sqlite3_result_double(context, cell->real);
+    else if (dv_cell_is_absent(cell))
+        sqlite3_result_null(context);
+    else
+        sqlite3_result_int64(context, cell->integer);
+}

@@ -1,0 +1,249 @@
+#include "store/sqlite/writer.h"
+
+#include "core/bounds.h"
+#include "store/sql/progress.h"
+#include "store/sqlite/feed.h"
+#include "store/sqlite/types.h"
+
+/* Appended pages are written once, so they may as well stay within the processor's cache. */
+#define APPEND_CACHE (DV_MIB / 2)
+#define MAX_RETRIES 2
+
+/* An OR clause overrides the table's ON CONFLICT clauses, which would drop or replace rows
+ * unseen. It overrides those in triggers too, so it is given only where it is needed. */
+static const char *modifier_for(const dv_sqlite_writer *writer, bool fed)
+{
+    if (fed)
+        return "OR FAIL";
+    return writer->table->has_conflict_clauses ? "OR ABORT" : NULL;
+}
+
+sqlite3_stmt *dv_sqlite_prepare_write(const dv_sqlite_writer *writer, dv_write_mode mode,
+                                      const bool *unset, bool fed, dv_error *err)
+{
+    const dv_write_plan *plan = writer->plan;
+    if (plan->table->query)
+        return dv_sqlite_prepare(writer->store->db, plan->table->query, err);
+    g_autofree char *sql = dv_sql_statement_text(&(dv_sql_statement){
+        .dialect = &dv_sqlite_dialect,
+        .plan = plan,
+        .mode = mode,
+        .unset = unset,
+        .modifier = modifier_for(writer, fed),
+        .source = fed ? DV_SQLITE_FEED : NULL,
+    });
+    return dv_sqlite_prepare(writer->store->db, sql, err);
+}
+
+static bool check_statement(const dv_sqlite_writer *writer, dv_error *err)
+{
+    const dv_write_plan *plan = writer->plan;
+    for (size_t i = 0; plan->table->query && i < plan->assignment_count; i++)
+        if (plan->assignments[i].value.kind != DV_TERM_SLOT)
+            return dv_fail(err, "with schema.query, put constants and functions in the query, "
+                                "and not in schema.mapping");
+    if (writer->table->imagined)
+        return true;
+    g_autoptr(sqlite3_stmt) statement =
+        dv_sqlite_prepare_write(writer, plan->mode, NULL, false, err);
+    if (statement)
+        return true;
+    if (strstr(err->text, "ON CONFLICT clause does not match"))
+        dv_fail(err, "this schema.mode needs a primary key or unique index on exactly the columns "
+                     "of schema.key; make one with CREATE UNIQUE INDEX");
+    return dv_fail_within(err, "cannot write to %s", plan->table->name);
+}
+
+static void choose_method(dv_sqlite_writer *writer)
+{
+    const dv_sqlite_table *table = writer->table;
+    const dv_write_plan *plan = writer->plan;
+    bool changes_rows = plan->mode != DV_INSERT && plan->mode != DV_IGNORE;
+    bool cascades = changes_rows && table->referred_to;
+    bool is_query = plan->table->query;
+    writer->defers_keys = is_query || (table->schema_defers_keys &&
+                                       (table->refers || cascades || table->has_triggers));
+    writer->undoes_rows =
+        is_query || table->has_triggers || (cascades && table->schema_has_triggers);
+    writer->in_bulk = table->ordinary && !writer->undoes_rows && !table->refers && !cascades &&
+                      (plan->mode == DV_INSERT || plan->mode == DV_UPSERT);
+}
+
+/* Whether the input gives every column of a unique index, so that a second copy is refused. */
+static bool fills_unique_index(const dv_sqlite_writer *writer)
+{
+    const dv_sqlite_table *table = writer->table;
+    for (size_t i = 0; i < table->unique_width; i++) {
+        const dv_assignment *assignment = dv_sql_assignment(writer->plan, table->unique[i]);
+        if (!assignment || assignment->value.kind != DV_TERM_SLOT)
+            return false;
+    }
+    return table->unique_width > 0;
+}
+
+/* Sorting is safe where rows meet only in one unique index, and rows that are equal there are
+ * equal for the sort too. A default, such as the next rowid, is a key that the sort cannot see. */
+static bool can_sort(const dv_sqlite_writer *writer)
+{
+    const dv_sqlite_table *table = writer->table;
+    const dv_write_plan *plan = writer->plan;
+    bool matches = plan->mode != DV_INSERT;
+    bool inserts = plan->mode != DV_UPDATE && plan->mode != DV_DELETE;
+    if (!table->ordinary || writer->undoes_rows || table->refers_to_itself ||
+        table->unique_count != 1 || !table->unique_is_binary || !fills_unique_index(writer) ||
+        (matches && (table->referred_to || plan->key_count != table->unique_width)))
+        return false;
+    for (size_t i = 0; i < table->unique_width; i++) {
+        const dv_column *column = &plan->table->columns[table->unique[i]];
+        if (column->type->kind == DV_KIND_ANY || (inserts && column->has_default) ||
+            (matches && !dv_sql_is_key(plan, column)))
+            return false;
+    }
+    return true;
+}
+
+static dv_write_traits choose_traits(dv_sqlite_writer *writer, size_t memory)
+{
+    const dv_sqlite_table *table = writer->table;
+    const dv_write_plan *plan = writer->plan;
+    dv_write_traits traits = {
+        .lanes = 1,
+        .transactional = true,
+        .keeps_progress = writer->job,
+        .adds_copies =
+            plan->table->query || (plan->mode == DV_INSERT && !fills_unique_index(writer)),
+        .max_retries = MAX_RETRIES,
+    };
+    bool only_appends = writer->in_bulk && !table->has_indexes &&
+                        !(table->key_is_rowid && dv_sql_assignment(plan, plan->table->key[0]));
+    if (can_sort(writer)) {
+        writer->key = g_new(size_t, table->unique_width);
+        for (size_t i = 0; i < table->unique_width; i++)
+            writer->key[i] = dv_sql_assignment(plan, table->unique[i])->value.slot;
+        traits.key = writer->key;
+        traits.key_count = table->unique_width;
+        traits.order = DV_KEY_ORDER;
+        writer->cache = memory / 8;
+    } else {
+        writer->cache = only_appends ? APPEND_CACHE : memory / 4;
+    }
+    traits.memory = writer->cache + writer->cache / 8;
+    return traits;
+}
+
+static bool has_progress_table(sqlite3 *db, int64_t *exists, dv_error *err)
+{
+    return dv_sqlite_ask(db, "SELECT 1 FROM sqlite_schema WHERE name = ?1", DV_SQL_PROGRESS_TABLE,
+                         exists, err);
+}
+
+static bool read_mark(dv_sqlite_writer *writer, dv_error *err)
+{
+    sqlite3 *db = writer->store->db;
+    g_clear_pointer(&writer->mark, g_free);
+    int64_t exists = 0;
+    if (writer->job && !has_progress_table(db, &exists, err))
+        return false;
+    if (!exists)
+        return true;
+    g_autofree char *sql = dv_sql_read_marks(writer->job);
+    g_autoptr(sqlite3_stmt) marks = dv_sqlite_prepare(db, sql, err);
+    if (marks && sqlite3_step(marks) == SQLITE_ROW)
+        writer->mark = g_strdup(dv_sqlite_text(marks, 0));
+    return marks && dv_sqlite_finished(marks, err);
+}
+
+dv_writer *dv_sqlite_open_writer(dv_store *base, dv_write_plan *plan, const char *job,
+                                 size_t memory, dv_write_traits *traits, dv_error *err)
+{
+    dv_sqlite *store = (dv_sqlite *)base;
+    for (size_t i = 0; i < plan->slot_count; i++)
+        if (!plan->slots[i].type)
+            plan->slots[i].type = dv_sqlite_type("", false, &store->arena);
+    dv_sqlite_writer *writer = g_new(dv_sqlite_writer, 1);
+    *writer = (dv_sqlite_writer){
+        .store = store, .plan = plan, .table = plan->table->native, .job = g_strdup(job)};
+    choose_method(writer);
+    if (!dv_sql_check_plan(plan, err) || !check_statement(writer, err) || !read_mark(writer, err)) {
+        dv_sqlite_close_writer((dv_writer *)writer);
+        return NULL;
+    }
+    *traits = choose_traits(writer, memory);
+    return (dv_writer *)writer;
+}
+
+void dv_sqlite_close_writer(dv_writer *base)
+{
+    dv_sqlite_writer *writer = (dv_sqlite_writer *)base;
+    if (!writer)
+        return;
+    g_free(writer->key);
+    g_free(writer->job);
+    g_free(writer->mark);
+    g_free(writer);
+}
+
+bool dv_sqlite_read_progress(dv_writer *base, GPtrArray *marks, dv_error *err)
+{
+    dv_sqlite_writer *writer = (dv_sqlite_writer *)base;
+    if (!read_mark(writer, err))
+        return false;
+    if (writer->mark)
+        g_ptr_array_add(marks, g_strdup(writer->mark));
+    return true;
+}
+
+static bool delete_marks(dv_sqlite_writer *writer, dv_error *err)
+{
+    sqlite3 *db = writer->store->db;
+    g_autofree char *deletion = dv_sql_delete_marks(writer->job);
+    int64_t others;
+    /* Another job may have dropped the table while this one waited for the lock. */
+    return dv_sqlite_run(db, "BEGIN EXCLUSIVE;" DV_SQL_CREATE_PROGRESS, err) &&
+           dv_sqlite_run(db, deletion, err) &&
+           dv_sqlite_ask(db, DV_SQL_COUNT_PROGRESS, NULL, &others, err) &&
+           dv_sqlite_run(db, others > 0 ? "COMMIT" : DV_SQL_DROP_PROGRESS "; COMMIT", err);
+}
+
+bool dv_sqlite_drop_progress(dv_writer *base, dv_error *err)
+{
+    dv_sqlite_writer *writer = (dv_sqlite_writer *)base;
+    if (!read_mark(writer, err))
+        return false;
+    if (!writer->mark || writer->store->access != DV_ACCESS_WRITE)
+        return true;
+    if (!delete_marks(writer, err)) {
+        dv_sqlite_roll_back(writer->store->db);
+        return false;
+    }
+    g_clear_pointer(&writer->mark, g_free);
+    return true;
+}
+
+static bool save_mark(dv_sqlite_writer *writer, const char *mark, dv_error *err)
+{
+    sqlite3 *db = writer->store->db;
+    g_autofree char *move = dv_sql_move_mark(writer->job, 0, writer->mark, mark);
+    if (!dv_sqlite_run(db, DV_SQL_CREATE_PROGRESS, err) || !dv_sqlite_run(db, move, err))
+        return false;
+    return sqlite3_changes(db) == 1 ||
+           dv_fail(err, "another run of this job is writing to %s; let one of them finish",
+                   writer->store->path);
+}
+
+bool dv_sqlite_commit_with(dv_sqlite_writer *writer, const char *mark, dv_error *err)
+{
+    sqlite3 *db = writer->store->db;
+    if (mark && !save_mark(writer, mark, err))
+        return false;
+    if (!dv_sqlite_run(db, "COMMIT", err)) {
+        if (sqlite3_errcode(db) == SQLITE_IOERR)
+            err->fault = DV_UNKNOWN;
+        return false;
+    }
+    if (mark) {
+        g_free(writer->mark);
+        writer->mark = g_strdup(mark);
+    }
+    return true;
+}
