@@ -1,0 +1,282 @@
+#include "executor/unload/outlet.h"
+
+#include "io/output/outfile.h"
+
+/* Partitions with an unfinished file. Only the one being written has a descriptor. */
+enum {
+    MAX_OPEN_PARTITIONS = 16384
+};
+
+typedef struct open_file {
+    dv_outfile *bytes;
+    dv_finished_file record;
+    uint64_t size; /* Before compression, with the envelope's tail. */
+} open_file;
+
+struct dv_outlet {
+    const dv_outlet_plan *plan;
+    GHashTable *open; /* Of open_file, by folder. */
+    size_t held;
+    dv_delivery delivery;
+    bool broken;
+};
+
+static void free_open_file(void *open)
+{
+    open_file *file = open;
+    dv_outfile_free(file->bytes);
+    g_free(file->record.entry.path);
+    g_free(file);
+}
+
+static void clear_finished_file(void *finished)
+{
+    g_free(((dv_finished_file *)finished)->entry.path);
+}
+
+dv_outlet *dv_outlet_new(const dv_outlet_plan *plan)
+{
+    dv_outlet *outlet = g_new0(dv_outlet, 1);
+    outlet->plan = plan;
+    outlet->open = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, free_open_file);
+    outlet->delivery.files = g_array_new(FALSE, FALSE, sizeof(dv_finished_file));
+    outlet->delivery.rests = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    g_array_set_clear_func(outlet->delivery.files, clear_finished_file);
+    return outlet;
+}
+
+void dv_outlet_free(dv_outlet *outlet)
+{
+    g_hash_table_unref(outlet->open);
+    g_array_unref(outlet->delivery.files);
+    g_hash_table_unref(outlet->delivery.rests);
+    g_free(outlet);
+}
+
+static bool is_partitioned(const dv_outlet *outlet)
+{
+    return outlet->plan->output->partition_by[0] != NULL;
+}
+
+static open_file *file_for(dv_outlet *outlet, const char *folder, dv_error *err)
+{
+    const dv_outlet_plan *plan = outlet->plan;
+    open_file *file = g_hash_table_lookup(outlet->open, folder);
+    if (file)
+        return file;
+    uint64_t number = 0;
+    dv_sink *sink = plan->export->create(plan->export, &number, err);
+    if (!sink)
+        return NULL;
+    bool checksummed = plan->output->kind == DV_OUTPUT_DIRECTORY;
+    file = g_new(open_file, 1);
+    *file = (open_file){.bytes = dv_outfile_new(sink, plan->output->packing, checksummed),
+                        .record = {.entry.path = g_strdup(folder), .number = number},
+                        .size = plan->envelope->head.size + plan->envelope->tail.size};
+    g_hash_table_insert(outlet->open, file->record.entry.path, file);
+    if (is_partitioned(outlet) && !dv_outfile_park(file->bytes, err))
+        return NULL;
+    dv_outfile_hold(file->bytes, plan->envelope->head);
+    outlet->held += dv_outfile_held(file->bytes);
+    return file;
+}
+
+/* The caller then removes it from the open files. */
+static bool finish_file(dv_outlet *outlet, open_file *file, dv_error *err)
+{
+    outlet->held -= MIN(outlet->held, dv_outfile_held(file->bytes));
+    dv_outfile_hold(file->bytes, outlet->plan->envelope->tail);
+    if (!dv_outfile_finish(file->bytes, &file->record.entry, err))
+        return false;
+    g_clear_pointer(&file->bytes, dv_outfile_free);
+    dv_finished_file finished = file->record;
+    finished.entry.path = g_strdup(finished.entry.path);
+    g_array_append_val(outlet->delivery.files, finished);
+    return true;
+}
+
+static bool finish_and_deliver(dv_outlet *outlet, dv_error *err)
+{
+    GHashTableIter files;
+    g_hash_table_iter_init(&files, outlet->open);
+    for (void *file; g_hash_table_iter_next(&files, NULL, &file); g_hash_table_iter_remove(&files))
+        if (!finish_file(outlet, file, err))
+            return false;
+    dv_export *export = outlet->plan->export;
+    if (!export->accept(export, &outlet->delivery, err))
+        return false;
+    g_array_set_size(outlet->delivery.files, 0);
+    g_hash_table_remove_all(outlet->delivery.rests);
+    outlet->delivery.rejected = 0;
+    return true;
+}
+
+/* Takes `rest`. */
+static void advance(dv_outlet *outlet, const dv_parcel *parcel, char *rest)
+{
+    g_hash_table_insert(outlet->delivery.rests, GSIZE_TO_POINTER(parcel->range), rest);
+}
+
+/* Counts a row into its file if it fits, as any row does into an empty one. */
+static bool admit(const dv_outlet_plan *plan, open_file *file, size_t size)
+{
+    uint64_t *rows = &file->record.entry.rows;
+    if (*rows == 0)
+        size -= plan->envelope->separator.size;
+    else if (*rows >= plan->max_rows || file->size + size > plan->output->max_bytes)
+        return false;
+    ++*rows;
+    file->size += size;
+    return true;
+}
+
+static bool write_text(dv_outlet *outlet, open_file *file, uint64_t rows_before, dv_slice text,
+                       const dv_rendering *rendering, dv_error *err)
+{
+    const dv_outlet_plan *plan = outlet->plan;
+    uint64_t rows = file->record.entry.rows - rows_before;
+    if (rows == 0)
+        return true;
+    if (rows_before == 0)
+        text = dv_slice_from(text, plan->envelope->separator.size);
+    dv_throttle_wait(plan->throttle, rows, text.size);
+    bool is_piece = rendering->packed && text.size == rendering->text.size;
+    if (!dv_outfile_write(file->bytes, text, is_piece ? &rendering->piece : NULL, err))
+        return false;
+    plan->ledger->pending += (int64_t)rows;
+    if (plan->output->kind != DV_OUTPUT_STREAM)
+        return true;
+    if (!dv_outfile_flush(file->bytes, err))
+        return false;
+    dv_settle_written(plan->ledger, rows, text.size);
+    return true;
+}
+
+/* Writes rows from *row towards `end` into the one open file, and delivers it if it is full. */
+static bool write_run(dv_outlet *outlet, const dv_parcel *parcel, const dv_rendering *rendering,
+                      size_t *row, size_t end, dv_error *err)
+{
+    const dv_record *records = rendering->batch->records;
+    size_t first = *row, next = first;
+    for (; next < end && records[next].problem; next++)
+        outlet->delivery.rejected++;
+    *row = next;
+    if (next == end)
+        return true;
+    open_file *file = file_for(outlet, "", err);
+    if (!file)
+        return false;
+    uint64_t rows_before = file->record.entry.rows;
+    for (; next < end; next++) {
+        if (records[next].problem)
+            outlet->delivery.rejected++;
+        else if (!admit(outlet->plan, file, dv_rendered_rows(rendering, next, next + 1).size))
+            break;
+    }
+    *row = next;
+    if (!write_text(outlet, file, rows_before, dv_rendered_rows(rendering, first, next), rendering,
+                    err))
+        return false;
+    if (next == end)
+        return true;
+    dv_export *export = outlet->plan->export;
+    if (next > 0 && export->resumable)
+        advance(outlet, parcel, dv_parcel_rest_after(parcel, next - 1));
+    return finish_and_deliver(outlet, err) && export->accept(export, NULL, err);
+}
+
+static bool hold_row(dv_outlet *outlet, const char *folder, dv_slice text, dv_error *err)
+{
+    const dv_outlet_plan *plan = outlet->plan;
+    open_file *file = file_for(outlet, folder, err);
+    if (file && !admit(plan, file, text.size)) {
+        if (!finish_file(outlet, file, err))
+            return false;
+        g_hash_table_remove(outlet->open, folder);
+        return hold_row(outlet, folder, text, err);
+    }
+    if (!file)
+        return false;
+    if (file->record.entry.rows == 1)
+        text = dv_slice_from(text, plan->envelope->separator.size);
+    outlet->held -= dv_outfile_held(file->bytes);
+    dv_outfile_hold(file->bytes, text);
+    outlet->held += dv_outfile_held(file->bytes);
+    return true;
+}
+
+/* Keeps rows from *row up to `end` in memory, each with its partition's. */
+static bool hold_run(dv_outlet *outlet, const dv_rendering *rendering, size_t *row, size_t end,
+                     dv_error *err)
+{
+    size_t rows = 0;
+    dv_throttle_wait(outlet->plan->throttle, end - *row,
+                     dv_rendered_rows(rendering, *row, end).size);
+    for (; *row < end; ++*row) {
+        if (rendering->batch->records[*row].problem) {
+            outlet->delivery.rejected++;
+            continue;
+        }
+        const char *folder = rendering->folders.data + rendering->folder_starts[*row];
+        if (!hold_row(outlet, folder, dv_rendered_rows(rendering, *row, *row + 1), err))
+            return false;
+        rows++;
+    }
+    outlet->plan->ledger->pending += (int64_t)rows;
+    return true;
+}
+
+/* Bounds what the partitions hold, between batches. */
+static bool make_room(dv_outlet *outlet, dv_error *err)
+{
+    const dv_packing *packing = outlet->plan->output->packing;
+    bool full = outlet->held > outlet->plan->memory;
+    if (g_hash_table_size(outlet->open) > MAX_OPEN_PARTITIONS ||
+        (full && packing && dv_packing_is_serial(packing)))
+        return finish_and_deliver(outlet, err);
+    if (!full)
+        return true;
+    GHashTableIter files;
+    g_hash_table_iter_init(&files, outlet->open);
+    for (void *file; g_hash_table_iter_next(&files, NULL, &file);)
+        if (!dv_outfile_park(((open_file *)file)->bytes, err))
+            return false;
+    outlet->held = 0;
+    return true;
+}
+
+static bool take(dv_outlet *outlet, const dv_parcel *parcel, const dv_rendering *rendering,
+                 dv_error *err)
+{
+    const dv_outlet_plan *plan = outlet->plan;
+    size_t count = parcel->batch.count;
+    if (count == 0) {
+        if (!parcel->failure)
+            advance(outlet, parcel, NULL);
+        return true;
+    }
+    size_t step = dv_throttle_step(plan->throttle, rendering->text.size / count);
+    for (size_t row = 0; row < count;) {
+        size_t end = row + MIN(step, count - row);
+        if (!(is_partitioned(outlet) ? hold_run(outlet, rendering, &row, end, err)
+                                     : write_run(outlet, parcel, rendering, &row, end, err)))
+            return false;
+    }
+    if (plan->export->resumable)
+        advance(outlet, parcel, g_strdup(parcel->rest));
+    return (!is_partitioned(outlet) || make_room(outlet, err)) &&
+           plan->export->accept(plan->export, NULL, err);
+}
+
+bool dv_outlet_take(dv_outlet *outlet, const dv_parcel *parcel, const dv_rendering *rendering,
+                    dv_error *err)
+{
+    outlet->broken = !take(outlet, parcel, rendering, err);
+    return !outlet->broken;
+}
+
+bool dv_outlet_finish(dv_outlet *outlet, bool even_if_empty, dv_error *err)
+{
+    return outlet->broken ||
+           ((!even_if_empty || file_for(outlet, "", err)) && finish_and_deliver(outlet, err));
+}

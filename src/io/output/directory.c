@@ -1,0 +1,333 @@
+#include "io/output/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct dv_directory {
+    char *path, *waiting;
+    int lock;
+    GHashTable *touched; /* Directories with entries that are not yet durable. */
+};
+
+struct dv_draft {
+    char *path, *hidden;
+    int fd;
+    bool replace, published;
+};
+
+/* Some file systems cannot sync a directory, and say EINVAL. */
+static bool sync_directory(const char *path, dv_error *err)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool synced = (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) ||
+                  dv_fail_errno(err, "cannot write to %s", path);
+    if (fd >= 0)
+        close(fd);
+    return synced;
+}
+
+/* Makes a directory and those above it, durably. */
+static bool make_directory(const char *path, dv_error *err)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return true;
+    g_autofree char *parent = g_path_get_dirname(path);
+    if (strcmp(parent, path) != 0 && !make_directory(parent, err))
+        return false;
+    if (mkdir(path, 0777) != 0 && !g_file_test(path, G_FILE_TEST_IS_DIR))
+        return dv_fail_errno(err, "cannot make the directory %s", path);
+    return sync_directory(parent, err);
+}
+
+/* On a file system with no locks, the job's own lock has to do. */
+static bool lock_out_others(int fd, const char *path, dv_error *err)
+{
+    return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
+           dv_fail(err, "another unload is writing to %s", path);
+}
+
+static bool rename_to_new(const char *from, const char *to, dv_error *err)
+{
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+        return true;
+    /* NFS and FUSE know only the plain rename. */
+    struct stat status;
+    if (errno == EINVAL && lstat(to, &status) == 0)
+        errno = EEXIST;
+    else if ((errno == EINVAL || errno == ENOENT) && rename(from, to) == 0)
+        return true;
+    return dv_fail_errno(err, "cannot create %s", to);
+}
+
+static int64_t size_of(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 ? status.st_size : -1;
+}
+
+static bool is_real_directory(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static char *waiting_path(const dv_directory *directory, uint64_t number)
+{
+    return g_strdup_printf("%s/%" PRIu64, directory->waiting, number);
+}
+
+dv_directory *dv_directory_open(const char *path, dv_error *err)
+{
+    if (!make_directory(path, err))
+        return NULL;
+    dv_directory *directory = g_new0(dv_directory, 1);
+    directory->path = g_strdup(path);
+    directory->waiting = g_build_filename(path, DV_UNFINISHED_NAME, NULL);
+    directory->touched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    directory->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory->lock < 0 ? dv_fail_errno(err, "cannot open %s", path)
+                            : lock_out_others(directory->lock, path, err))
+        return directory;
+    dv_directory_close(directory);
+    return NULL;
+}
+
+void dv_directory_close(dv_directory *directory)
+{
+    if (!directory)
+        return;
+    if (directory->lock >= 0)
+        close(directory->lock);
+    g_hash_table_unref(directory->touched);
+    g_free(directory->path);
+    g_free(directory->waiting);
+    g_free(directory);
+}
+
+bool dv_directory_is_unfinished(const dv_directory *directory)
+{
+    return is_real_directory(directory->waiting);
+}
+
+static GDir *list(const char *path, dv_error *err)
+{
+    g_autoptr(GError) failure = NULL;
+    GDir *entries = g_dir_open(path, 0, &failure);
+    if (!entries)
+        dv_fail(err, "%s", failure->message);
+    return entries;
+}
+
+bool dv_directory_find_any(const dv_directory *directory, char **name, dv_error *err)
+{
+    *name = NULL;
+    g_autoptr(GDir) entries = list(directory->path, err);
+    for (const char *entry; entries && !*name && (entry = g_dir_read_name(entries));)
+        if (entry[0] != '.' && strcmp(entry, DV_UNFINISHED_NAME) != 0 &&
+            strcmp(entry, "lost+found") != 0)
+            *name = g_strdup(entry);
+    return entries != NULL;
+}
+
+int64_t dv_directory_size_of(const dv_directory *directory, const char *path)
+{
+    g_autofree char *whole = g_build_filename(directory->path, path, NULL);
+    return size_of(whole);
+}
+
+int64_t dv_directory_size_of_waiting(const dv_directory *directory, uint64_t number)
+{
+    g_autofree char *path = waiting_path(directory, number);
+    return size_of(path);
+}
+
+static bool sweep(const dv_directory *directory, GHashTable *kept, dv_error *err)
+{
+    g_autoptr(GDir) entries = list(directory->waiting, err);
+    for (const char *entry; entries && (entry = g_dir_read_name(entries));) {
+        guint64 number = 0;
+        if (!g_ascii_string_to_unsigned(entry, 10, 0, G_MAXUINT64, &number, NULL) ||
+            (kept && g_hash_table_contains(kept, GSIZE_TO_POINTER(number))))
+            continue;
+        g_autofree char *path = waiting_path(directory, number);
+        if (unlink(path) != 0)
+            return dv_fail_errno(err, "cannot remove %s", path);
+    }
+    return entries != NULL;
+}
+
+bool dv_directory_begin(dv_directory *directory, GHashTable *kept, dv_error *err)
+{
+    if (dv_directory_is_unfinished(directory))
+        return sweep(directory, kept, err);
+    if (mkdir(directory->waiting, 0777) != 0)
+        return dv_fail_errno(err, "cannot write to %s", directory->path);
+    return sync_directory(directory->path, err);
+}
+
+dv_sink *dv_directory_create(const dv_directory *directory, uint64_t number, dv_error *err)
+{
+    g_autofree char *path = waiting_path(directory, number);
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        dv_fail_errno(err, "cannot create a file in %s", directory->path);
+        return NULL;
+    }
+    return dv_file_sink(fd, path, directory->path);
+}
+
+bool dv_directory_sync_waiting(const dv_directory *directory, dv_error *err)
+{
+    return sync_directory(directory->waiting, err);
+}
+
+/* Visits the directories on the way to `path`, making them if asked. Refuses a link, which would
+ * lead outside the export. */
+static bool walk_to(dv_directory *directory, const char *path, bool make, dv_error *err)
+{
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        g_autofree char *step =
+            g_strdup_printf("%s/%.*s", directory->path, (int)(slash - path), path);
+        if (make && mkdir(step, 0777) != 0 && errno != EEXIST)
+            return dv_fail_errno(err, "cannot make the directory %s", step);
+        if (size_of(step) >= 0 && !is_real_directory(step))
+            return dv_fail(err, "%s is a file or a link, where the export has a directory", step);
+        if (make)
+            g_hash_table_add(directory->touched, g_steal_pointer(&step));
+    }
+    return true;
+}
+
+bool dv_directory_publish(dv_directory *directory, uint64_t number, const char *path, dv_error *err)
+{
+    g_autofree char *from = waiting_path(directory, number);
+    g_autofree char *to = g_build_filename(directory->path, path, NULL);
+    return walk_to(directory, path, true, err) && rename_to_new(from, to, err);
+}
+
+bool dv_directory_remove(dv_directory *directory, const char *path, dv_error *err)
+{
+    if (!walk_to(directory, path, false, err))
+        return false;
+    g_autofree char *whole = g_strconcat(directory->path, "/", path, NULL);
+    if (unlink(whole) != 0 && errno != ENOENT)
+        return dv_fail_errno(err, "cannot remove %s", whole);
+    for (char *slash; (slash = strrchr(whole + strlen(directory->path) + 1, '/'));) {
+        *slash = '\0';
+        if (rmdir(whole) != 0)
+            break;
+    }
+    return true;
+}
+
+static bool write_manifest(dv_directory *directory, const dv_manifest *manifest, dv_error *err)
+{
+    dv_sink *sink = dv_directory_create(directory, 0, err);
+    if (!sink)
+        return false;
+    cJSON *json = dv_manifest_to_json(manifest);
+    char *text = cJSON_Print(json);
+    bool written = sink->write(sink, dv_slice_of(text), err) &&
+                   sink->write(sink, dv_slice_of("\n"), err) && sink->finish(sink, err);
+    cJSON_free(text);
+    cJSON_Delete(json);
+    sink->free(sink);
+    return written && dv_directory_remove(directory, DV_MANIFEST_NAME, err) &&
+           dv_directory_publish(directory, 0, DV_MANIFEST_NAME, err);
+}
+
+bool dv_directory_end(dv_directory *directory, const dv_manifest *manifest, dv_error *err)
+{
+    GHashTableIter touched;
+    g_hash_table_iter_init(&touched, directory->touched);
+    for (void *path; g_hash_table_iter_next(&touched, &path, NULL);)
+        if (!sync_directory(path, err))
+            return false;
+    if (!sweep(directory, NULL, err) || (manifest && !write_manifest(directory, manifest, err)))
+        return false;
+    if (rmdir(directory->waiting) != 0)
+        return dv_fail_errno(err, "cannot remove %s", directory->waiting);
+    return sync_directory(directory->path, err);
+}
+
+/* The hidden name is the same in every run, so that what a killed run left is used up. */
+static bool claim_hidden(dv_draft *draft, dv_error *err)
+{
+    int flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
+    int stale = open(draft->hidden, flags);
+    if (stale >= 0) {
+        bool abandoned = lock_out_others(stale, draft->path, err);
+        if (abandoned)
+            unlink(draft->hidden);
+        close(stale);
+        if (!abandoned)
+            return false;
+    }
+    /* A file that is replaced keeps its permissions. */
+    struct stat old;
+    bool replaces = stat(draft->path, &old) == 0;
+    draft->fd = open(draft->hidden, flags | O_CREAT | O_EXCL, replaces ? 0600 : 0666);
+    if (draft->fd < 0)
+        return dv_fail_errno(err, "cannot create %s", draft->hidden);
+    if (replaces)
+        fchmod(draft->fd, old.st_mode & 0777);
+    return lock_out_others(draft->fd, draft->path, err);
+}
+
+dv_draft *dv_draft_open(const char *path, bool replace, dv_error *err)
+{
+    if (!replace && size_of(path) >= 0) {
+        dv_fail(err, "%s exists; choose another name, or set connector.ifExists = replace", path);
+        return NULL;
+    }
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    dv_draft *draft = g_new(dv_draft, 1);
+    *draft = (dv_draft){.path = g_strdup(path),
+                        .hidden = g_strdup_printf("%s/.%.240s.unfinished", parent, name),
+                        .fd = -1,
+                        .replace = replace};
+    if (!make_directory(parent, err) || !claim_hidden(draft, err))
+        g_clear_pointer(&draft, dv_draft_close);
+    return draft;
+}
+
+dv_sink *dv_draft_sink(const dv_draft *draft, dv_error *err)
+{
+    int fd = dup(draft->fd);
+    if (fd < 0) {
+        dv_fail_errno(err, "cannot write to %s", draft->path);
+        return NULL;
+    }
+    return dv_file_sink(fd, draft->hidden, draft->path);
+}
+
+bool dv_draft_publish(dv_draft *draft, dv_error *err)
+{
+    if (!draft->replace && !rename_to_new(draft->hidden, draft->path, err))
+        return false;
+    if (draft->replace && rename(draft->hidden, draft->path) != 0)
+        return dv_fail_errno(err, "cannot replace %s", draft->path);
+    draft->published = true;
+    g_autofree char *parent = g_path_get_dirname(draft->path);
+    return sync_directory(parent, err);
+}
+
+void dv_draft_close(dv_draft *draft)
+{
+    if (!draft)
+        return;
+    if (draft->fd >= 0) {
+        if (!draft->published)
+            unlink(draft->hidden);
+        close(draft->fd);
+    }
+    g_free(draft->path);
+    g_free(draft->hidden);
+    g_free(draft);
+}

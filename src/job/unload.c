@@ -1,0 +1,151 @@
+#include "executor/unload/unload.h"
+
+#include "job/commands.h"
+#include "job/reading.h"
+#include "mapping/mapping.h"
+
+typedef struct unload {
+    const dv_context *context;
+    const dv_connector *connector;
+    const dv_settings *format_settings;
+    dv_output output;
+    dv_codec *codec;
+    dv_mapping *mapping;
+    dv_store *store;
+    const dv_table *table;
+    dv_scan *scan;
+    dv_scan_traits traits;
+    dv_column *fields;
+    size_t field_count;
+    dv_renderer *renderer;
+    dv_export *export;
+} unload;
+
+/* The format that a name's suffix gives, less that of any compression; or NULL. */
+static const dv_connector *connector_for(const char *name)
+{
+    if (!name)
+        return NULL;
+    size_t stem = strlen(name);
+    dv_compression_of_name(name, &stem);
+    g_autofree char *bare = g_strndup(name, stem);
+    return dv_connector_for_name(bare);
+}
+
+static bool choose_output(unload *job, dv_error *err)
+{
+    const dv_settings *settings = job->context->settings;
+    const dv_connector *connector = dv_stated_connector(settings);
+    const dv_settings *view = dv_connector_settings(settings, connector);
+    const dv_connector *by_url = connector_for(dv_setting_list(view, "url")[0]);
+    if (!connector)
+        connector = by_url ? by_url : connector_for(dv_setting_text(view, "fileNameFormat"));
+    job->connector = connector ? connector : connector_for("rows.csv");
+    job->format_settings = dv_connector_settings(settings, job->connector);
+    return dv_output_read(job->format_settings, job->connector->suffixes[0], by_url != NULL,
+                          &job->output, job->context->notes, err);
+}
+
+static bool read_settings(unload *job, dv_error *err)
+{
+    const dv_context *context = job->context;
+    if (!choose_output(job, err))
+        return false;
+    job->codec = dv_codec_new(context->settings, err);
+    if (job->codec)
+        job->mapping = dv_mapping_new(context->settings, false, context->notes, err);
+    return job->mapping != NULL;
+}
+
+static bool open_scan(unload *job, dv_error *err)
+{
+    job->table = dv_open_for_reading(job->context, &job->store, err);
+    const char *const *names = NULL;
+    const dv_read_plan *plan =
+        job->table ? dv_mapping_plan_read(job->mapping, job->table, &names, err) : NULL;
+    if (!plan)
+        return false;
+    size_t threads = dv_unload_threads(job->context->settings);
+    job->scan = job->store->driver->open_scan(job->store, plan, threads, &job->traits, err);
+    if (!job->scan)
+        return false;
+    job->field_count = plan->selection_count;
+    job->fields = g_new(dv_column, job->field_count);
+    for (size_t i = 0; i < job->field_count; i++)
+        job->fields[i] = (dv_column){.name = names[i], .type = job->traits.types[i]};
+    return true;
+}
+
+/* All that must be the same for a run to add to another's files. */
+static char *identity_of(const unload *job)
+{
+    const dv_table *table = job->table;
+    const dv_output *output = &job->output;
+    g_autofree char *shape = dv_settings_row_shape(job->context->settings);
+    const char *const parts[] = {job->store->name,
+                                 table->keyspace,
+                                 table->name,
+                                 table->query,
+                                 output->path,
+                                 output->name_format,
+                                 job->connector->name,
+                                 dv_compression_names[output->compression],
+                                 shape};
+    GString *identity = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        g_string_append_printf(identity, "%s\n", parts[i] ? parts[i] : "");
+    for (size_t i = 0; i < job->field_count; i++)
+        g_string_append_printf(identity, "%s %d\n", job->fields[i].name, job->fields[i].type->kind);
+    for (const char *const *name = output->partition_by; *name; name++)
+        g_string_append_printf(identity, "/%s\n", *name);
+    return g_string_free(identity, FALSE);
+}
+
+static bool open_export(unload *job, dv_error *err)
+{
+    job->renderer = dv_renderer_new(job->connector, job->format_settings, job->codec, &job->output,
+                                    job->fields, job->field_count, err);
+    if (!job->renderer)
+        return false;
+    if (job->output.kind == DV_OUTPUT_DIRECTORY) {
+        g_autofree char *identity = identity_of(job);
+        job->export = dv_directory_export(job->context, &job->output, job->connector->name,
+                                          &job->traits, identity, err);
+    } else {
+        job->export = dv_single_export(job->context, &job->output, &job->traits, err);
+    }
+    if (job->export && job->output.path)
+        dv_note(job->context->notes, DV_INFO, "Writing %s to %s%s", job->connector->name,
+                job->output.path, job->output.kind == DV_OUTPUT_DIRECTORY ? "/" : "");
+    return job->export != NULL;
+}
+
+static void clear(unload *job)
+{
+    if (job->export)
+        job->export->free(job->export);
+    dv_renderer_free(job->renderer);
+    g_free(job->fields);
+    if (job->scan)
+        job->store->driver->close_scan(job->scan);
+    dv_mapping_free(job->mapping);
+    dv_codec_free(job->codec);
+    dv_close_store(job->store);
+    dv_output_clear(&job->output);
+}
+
+bool dv_unload(const dv_context *context, dv_error *err)
+{
+    unload job = {.context = context};
+    bool ok = read_settings(&job, err) && open_scan(&job, err) && open_export(&job, err) &&
+              dv_run_unload(&(dv_unloading){.context = context,
+                                            .driver = job.store->driver,
+                                            .scan = job.scan,
+                                            .traits = &job.traits,
+                                            .output = &job.output,
+                                            .renderer = job.renderer,
+                                            .export = job.export},
+                            err);
+    clear(&job);
+    return ok;
+}
