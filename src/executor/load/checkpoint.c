@@ -1,0 +1,171 @@
+#include "executor/load/checkpoint.h"
+
+#include "report/rejects.h"
+
+static const char *const phase_names[] = {"running", "written", "finished"};
+
+static void set_phase(dv_state *state, dv_phase phase)
+{
+    dv_json_set(dv_state_document(state), "phase", cJSON_CreateString(phase_names[phase]));
+}
+
+static dv_phase saved_phase(dv_state *state)
+{
+    const char *name = dv_json_text(dv_state_document(state), "phase");
+    for (size_t phase = 0; phase < G_N_ELEMENTS(phase_names); phase++)
+        if (g_strcmp0(name, phase_names[phase]) == 0)
+            return (dv_phase)phase;
+    return DV_PHASE_RUNNING;
+}
+
+void dv_checkpoint_clear(dv_checkpoint *checkpoint)
+{
+    for (size_t lane = 0; lane < checkpoint->lanes; lane++)
+        dv_mark_clear(&checkpoint->marks[lane]);
+    g_clear_pointer(&checkpoint->marks, g_free);
+    checkpoint->lanes = 0;
+}
+
+static void make_marks(dv_checkpoint *checkpoint, size_t lanes, uint64_t shape)
+{
+    dv_checkpoint_clear(checkpoint);
+    checkpoint->marks = g_new(dv_mark, lanes);
+    checkpoint->lanes = lanes;
+    for (size_t lane = 0; lane < lanes; lane++)
+        checkpoint->marks[lane] = dv_mark_new(lane, lanes, shape);
+}
+
+static bool take_mark(dv_checkpoint *checkpoint, const cJSON *json, dv_error *err)
+{
+    dv_mark mark;
+    if (!dv_mark_from_json(json, &mark, err))
+        return false;
+    if (checkpoint->lanes == 0)
+        make_marks(checkpoint, mark.lanes, mark.shape);
+    if (mark.lanes != checkpoint->lanes) {
+        dv_mark_clear(&mark);
+        return dv_fail(err,
+                       "the job's saved progress is damaged; --job.resume never starts afresh");
+    }
+    dv_mark_clear(&checkpoint->marks[mark.lane]);
+    checkpoint->marks[mark.lane] = mark;
+    return true;
+}
+
+bool dv_checkpoint_read(dv_checkpoint *checkpoint, dv_error *err)
+{
+    if (!checkpoint->state)
+        return true;
+    g_autoptr(GPtrArray) stored = g_ptr_array_new_with_free_func(g_free);
+    if (checkpoint->in_store && !checkpoint->driver->read_progress(checkpoint->writer, stored, err))
+        return false;
+    checkpoint->phase = saved_phase(checkpoint->state);
+    if (stored->len > 0 && checkpoint->phase == DV_PHASE_FINISHED)
+        checkpoint->phase = DV_PHASE_RUNNING;
+    for (size_t i = 0; i < stored->len; i++) {
+        g_autoptr(cJSON) json = cJSON_Parse(stored->pdata[i]);
+        if (!take_mark(checkpoint, json, err))
+            return false;
+    }
+    if (stored->len > 0)
+        return true;
+    const cJSON *saved = cJSON_GetObjectItem(dv_state_document(checkpoint->state), "marks");
+    for (const cJSON *json = saved ? saved->child : NULL; json; json = json->next)
+        if (!take_mark(checkpoint, json, err))
+            return false;
+    return true;
+}
+
+dv_tally dv_checkpoint_totals(const dv_checkpoint *checkpoint)
+{
+    dv_tally totals = {0};
+    for (size_t lane = 0; lane < checkpoint->lanes; lane++)
+        dv_tally_add(&totals, &checkpoint->marks[lane].tally);
+    return totals;
+}
+
+bool dv_checkpoint_restart(dv_checkpoint *checkpoint, size_t lanes, uint64_t shape, dv_error *err)
+{
+    make_marks(checkpoint, lanes, shape);
+    checkpoint->phase = DV_PHASE_RUNNING;
+    if (!checkpoint->state)
+        return true;
+    cJSON *document = dv_state_document(checkpoint->state);
+    cJSON_DeleteItemFromObject(document, "marks");
+    cJSON_DeleteItemFromObject(document, "log_directory");
+    return !checkpoint->in_store || checkpoint->driver->drop_progress(checkpoint->writer, err);
+}
+
+static bool cut_last_rejects(const dv_checkpoint *checkpoint, const char *directory, dv_error *err)
+{
+    g_autoptr(cJSON) sizes = cJSON_CreateObject();
+    for (const dv_mark *mark = checkpoint->marks; mark < checkpoint->marks + checkpoint->lanes;
+         mark++) {
+        if (!mark->reject_sizes || g_strcmp0(mark->log_directory, directory) != 0)
+            continue;
+        for (const cJSON *size = mark->reject_sizes->child; size; size = size->next)
+            if (size->string && size->valuedouble > (double)dv_json_count(sizes, size->string))
+                dv_json_set(sizes, size->string, cJSON_CreateNumber(size->valuedouble));
+    }
+    return dv_rejects_cut(directory, sizes, err);
+}
+
+bool dv_checkpoint_begin(dv_checkpoint *checkpoint, const char *log_directory, dv_error *err)
+{
+    if (!checkpoint->state)
+        return true;
+    cJSON *document = dv_state_document(checkpoint->state);
+    const char *last = dv_json_text(document, "log_directory");
+    if (last && strcmp(last, log_directory) != 0 && !cut_last_rejects(checkpoint, last, err))
+        return false;
+    dv_json_set(document, "log_directory", cJSON_CreateString(log_directory));
+    set_phase(checkpoint->state, checkpoint->phase);
+    return dv_state_save(checkpoint->state, err);
+}
+
+static void put_mark(dv_checkpoint *checkpoint, const dv_mark *mark)
+{
+    cJSON *document = dv_state_document(checkpoint->state);
+    cJSON *marks = cJSON_GetObjectItem(document, "marks");
+    g_autofree char *name = g_strdup_printf("%zu", mark->lane);
+    dv_json_set(marks ? marks : cJSON_AddObjectToObject(document, "marks"), name,
+                dv_mark_to_json(mark));
+}
+
+bool dv_checkpoint_save(dv_checkpoint *checkpoint, const dv_mark *mark, dv_error *err)
+{
+    if (!checkpoint->state || checkpoint->in_store)
+        return true;
+    pthread_mutex_lock(&checkpoint->lock);
+    put_mark(checkpoint, mark);
+    bool ok = dv_state_save(checkpoint->state, err);
+    pthread_mutex_unlock(&checkpoint->lock);
+    return ok;
+}
+
+bool dv_checkpoint_holds(dv_checkpoint *checkpoint, const char *mark, bool *held, dv_error *err)
+{
+    g_autoptr(GPtrArray) stored = g_ptr_array_new_with_free_func(g_free);
+    pthread_mutex_lock(&checkpoint->lock);
+    bool ok = checkpoint->driver->read_progress(checkpoint->writer, stored, err);
+    pthread_mutex_unlock(&checkpoint->lock);
+    *held = g_ptr_array_find_with_equal_func(stored, mark, g_str_equal, NULL);
+    return ok;
+}
+
+bool dv_checkpoint_end(dv_checkpoint *checkpoint, dv_error *err)
+{
+    if (!checkpoint->state)
+        return true;
+    for (size_t lane = 0; lane < checkpoint->lanes; lane++)
+        put_mark(checkpoint, &checkpoint->marks[lane]);
+    set_phase(checkpoint->state, DV_PHASE_WRITTEN);
+    return dv_state_save(checkpoint->state, err) &&
+           (!checkpoint->in_store || checkpoint->driver->drop_progress(checkpoint->writer, err));
+}
+
+bool dv_checkpoint_finish(dv_state *state, dv_error *err)
+{
+    set_phase(state, DV_PHASE_FINISHED);
+    return dv_state_save(state, err);
+}

@@ -1,0 +1,42 @@
+/* Where a load's marks are kept: with the rows where the store can do that, else in job.state. */
+#pragma once
+
+#include "executor/load/mark.h"
+#include "executor/state.h"
+#include "store/store.h"
+
+typedef enum dv_phase {
+    DV_PHASE_RUNNING,
+    DV_PHASE_WRITTEN, /* Every record is settled, but the run did not live to say so. */
+    DV_PHASE_FINISHED,
+} dv_phase;
+
+typedef struct dv_checkpoint {
+    dv_state *state; /* NULL where no progress is kept. */
+    const dv_store_driver *driver;
+    dv_writer *writer;
+    bool in_store;
+    pthread_mutex_t lock;
+    dv_phase phase;
+    dv_mark *marks; /* One a lane. Each lane changes its own. */
+    size_t lanes;
+} dv_checkpoint;
+
+/* Reads what the last run left, into a checkpoint whose first four members are set. With nothing
+ * left there are no lanes. */
+bool dv_checkpoint_read(dv_checkpoint *checkpoint, dv_error *err);
+void dv_checkpoint_clear(dv_checkpoint *checkpoint);
+dv_tally dv_checkpoint_totals(const dv_checkpoint *checkpoint);
+
+/* Forgets the last run. */
+bool dv_checkpoint_restart(dv_checkpoint *checkpoint, size_t lanes, uint64_t shape, dv_error *err);
+/* Before the first write. Takes the rejects that it will read again out of the last run's files. */
+bool dv_checkpoint_begin(dv_checkpoint *checkpoint, const char *log_directory, dv_error *err);
+/* Makes a lane's mark last, if the store has not. From any thread. */
+bool dv_checkpoint_save(dv_checkpoint *checkpoint, const dv_mark *mark, dv_error *err);
+/* Whether the store holds this mark, after a commit whose reply was lost. */
+bool dv_checkpoint_holds(dv_checkpoint *checkpoint, const char *mark, bool *held, dv_error *err);
+/* After the last write: moves the marks out of the store. */
+bool dv_checkpoint_end(dv_checkpoint *checkpoint, dv_error *err);
+/* The last act of a load, after which the same command is a new one. */
+bool dv_checkpoint_finish(dv_state *state, dv_error *err);

@@ -1,0 +1,72 @@
+#include "executor/load/converting.h"
+#include "executor/load/failures.h"
+
+typedef struct dry_run {
+    const dv_loading *loading;
+    dv_error_limit limit;
+    dv_place place;
+    uint64_t errors;
+    bool preflight;
+    dv_error verdict; /* Why a real run would have stopped. */
+    bool over_limit;
+} dry_run;
+
+/* Past the error limit, rejects are still grouped by cause but no longer kept. */
+static bool note_rejects(dry_run *run, const dv_chunk *chunk, dv_error *err)
+{
+    dv_rejects *rejects = run->loading->rejects;
+    dv_locator locator = {0};
+    for (size_t row = 0; row < chunk->records; row++) {
+        dv_failure failure = {chunk->first + row, chunk->batch.records[row].problem};
+        if (!failure.problem)
+            continue;
+        dv_rejected rejected = dv_locate(&locator, chunk, &failure);
+        if (run->over_limit)
+            dv_rejects_count(rejects, &rejected);
+        else if (!dv_rejects_add(rejects, &rejected, err))
+            return false;
+        run->over_limit |= dv_error_limit_passed(&run->limit, ++run->errors, failure.record + 1);
+    }
+    dv_rejects_keep(rejects);
+    return true;
+}
+
+static bool settle(dv_chunk *chunk, void *data, dv_error *err)
+{
+    dry_run *run = data;
+    if (run->preflight)
+        dv_preflight(chunk, &run->verdict);
+    run->preflight &= chunk->records == 0;
+    if (chunk->batch.problems > 0 && !note_rejects(run, chunk, err))
+        return false;
+    uint64_t skipped = chunk->end.skipped - run->place.skipped;
+    dv_ledger *ledger = run->loading->context->ledger;
+    dv_ledger_settle(ledger, &(dv_tally){.read = chunk->records + skipped,
+                                         .written = chunk->records - chunk->batch.problems,
+                                         .rejected = chunk->batch.problems,
+                                         .skipped = skipped,
+                                         .bytes = chunk->end.bytes - run->place.bytes,
+                                         .unset = chunk->unset});
+    ledger->done = chunk->done;
+    run->place = chunk->end;
+    return true;
+}
+
+bool dv_run_dry(const dv_loading *loading, dv_error *err)
+{
+    const dv_settings *settings = loading->context->settings;
+    dry_run run = {
+        .loading = loading, .limit = dv_error_limit_of(settings), .preflight = loading->preflight};
+    dv_work work =
+        dv_converting(loading, (size_t)dv_setting_integer(settings, "executor.maxMemory") / 2);
+    if (!dv_workers_run(&work, settle, &run, err))
+        return false;
+    if (run.verdict.fault) {
+        *err = run.verdict;
+        return false;
+    }
+    return !run.over_limit || dv_fail_as(err, DV_TOO_MANY_ERRORS,
+                                         "a real run would stop, since more records were "
+                                         "rejected than log.maxErrors (%s) allows",
+                                         run.limit.text);
+}

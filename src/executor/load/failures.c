@@ -1,0 +1,53 @@
+#include "executor/load/failures.h"
+
+#include <inttypes.h>
+
+dv_rejected dv_locate(dv_locator *locator, const dv_chunk *chunk, const dv_failure *failure)
+{
+    const dv_batch *batch = &chunk->batch;
+    const dv_origin *origin = chunk->origin;
+    size_t row = failure->record - chunk->first;
+    if (locator->chunk != chunk)
+        *locator = (dv_locator){.chunk = chunk, .line = batch->start.line};
+    const char *bytes = batch->bytes.data;
+    for (size_t at = locator->offset; locator->line > 0 && at < batch->records[row].offset; at++)
+        locator->line += bytes[at] == '\n' || (bytes[at] == '\r' && bytes[at + 1] != '\n');
+    locator->offset = batch->records[row].offset;
+    return (dv_rejected){.problem = failure->problem,
+                         .source = origin->source.name,
+                         .record = batch->start.record + row + 1,
+                         .line = locator->line,
+                         .text = dv_batch_record(batch, row),
+                         .file = &origin->source,
+                         .envelope = &origin->envelope,
+                         .textual = origin->connector->textual};
+}
+
+bool dv_preflight(const dv_chunk *chunk, dv_error *err)
+{
+    const dv_batch *batch = &chunk->batch;
+    if (chunk->records == 0 || batch->problems < chunk->records)
+        return true;
+    dv_failure first = {0};
+    size_t alike = 0;
+    for (size_t row = 0; row < batch->count; row++) {
+        const dv_problem *problem = batch->records[row].problem;
+        if (!problem->column || problem->stage != DV_STAGE_MAPPING)
+            continue;
+        if (!first.problem)
+            first = (dv_failure){chunk->first + row, problem};
+        if (strcmp(problem->column, first.problem->column) != 0)
+            return true;
+        alike++;
+    }
+    if (!first.problem || alike <= batch->count / 2)
+        return true;
+    dv_rejected where = dv_locate(&(dv_locator){0}, chunk, &first);
+    return dv_fail(
+        err,
+        "%s, %s %" PRIu64 ", column %s: %s. Nothing was written, since that column fails "
+        "in every record at the start of the input; --job.preflight false rejects such "
+        "records one by one",
+        where.source, where.line ? "line" : "record", where.line ? where.line : where.record,
+        first.problem->column, first.problem->cause);
+}

@@ -1,0 +1,23 @@
+/* The threads that write windows, one a lane. Every lane sees every window, in order. */
+#pragma once
+
+#include "executor/load/lane.h"
+
+typedef struct dv_lanes dv_lanes;
+
+typedef struct dv_lanes_status {
+    bool failed;
+    bool idle;
+    double rows_per_second; /* In the last window that was written; 0 before the first. */
+} dv_lanes_status;
+
+/* Finished windows are released to `workers`. */
+dv_lanes *dv_lanes_start(const dv_loading *loading, dv_workers *workers);
+/* Writes what was submitted, unless a lane has failed; then gives the first failure. */
+bool dv_lanes_stop(dv_lanes *lanes, dv_error *err);
+
+dv_lanes_status dv_lanes_look(dv_lanes *lanes);
+/* Waits until at most one window is unwritten. */
+void dv_lanes_wait_for_room(dv_lanes *lanes);
+/* Takes a sealed window. There must be room. */
+void dv_lanes_submit(dv_lanes *lanes, dv_window *window);

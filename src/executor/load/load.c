@@ -1,0 +1,127 @@
+/* The calling thread gathers chunks into windows, and sorts each while lanes write the last. */
+#include "executor/load/load.h"
+
+#include "core/bounds.h"
+#include "core/stop.h"
+#include "executor/load/converting.h"
+#include "executor/load/failures.h"
+#include "executor/load/lanes.h"
+#include "executor/load/sort.h"
+
+/* More than this buys nothing where rows are not sorted. */
+#define UNSORTED_MEMORY (64 * DV_MIB)
+
+enum {
+    PAUSE_MICROSECONDS = 100000
+};
+
+typedef struct dispatch {
+    const dv_loading *loading;
+    dv_workers *workers;
+    dv_lanes *lanes;
+    dv_mark *marks; /* As they were at the start; the lanes move their own. */
+    dv_window *window;
+    size_t window_memory, bytes_per_row;
+    double window_seconds;
+    bool preflight, throttled;
+} dispatch;
+
+static void submit(dispatch *d)
+{
+    if (!d->window)
+        return;
+    dv_window_seal(d->window, d->loading->traits, d->marks, d->loading->checkpoint->lanes);
+    dv_lanes_wait_for_room(d->lanes);
+    dv_lanes_submit(d->lanes, g_steal_pointer(&d->window));
+}
+
+static bool holds_enough_rows(const dispatch *d)
+{
+    return (double)(d->window->end - d->window->first) >
+           dv_lanes_look(d->lanes).rows_per_second * d->window_seconds;
+}
+
+/* A window closes when it fills its memory or holds as much as the store takes in its time; or,
+ * so that a slow source is not kept from the table, when the lanes have nothing else to do. */
+static bool is_ready(const dispatch *d, bool source_paused)
+{
+    const dv_window *window = d->window;
+    uint64_t rows = window->end - window->first;
+    if (window->memory + rows * d->bytes_per_row >= d->window_memory || (d->throttled && rows > 0))
+        return true;
+    if (holds_enough_rows(d)) {
+        /* The window that is being written may show that the store is faster than that. */
+        dv_lanes_wait_for_room(d->lanes);
+        return holds_enough_rows(d);
+    }
+    double age = (double)(g_get_monotonic_time() - window->opened) / G_USEC_PER_SEC;
+    return (source_paused || age >= d->window_seconds) && dv_lanes_look(d->lanes).idle;
+}
+
+static bool admit(dispatch *d, dv_chunk *chunk, dv_error *err)
+{
+    if (d->preflight && !dv_preflight(chunk, err))
+        return false;
+    d->preflight &= chunk->records == 0;
+    dv_throttle_wait(d->loading->throttle, chunk->records, chunk->batch.bytes.size);
+    /* What was read is written before stopping, unless that would pass the throttle. */
+    return !d->throttled || dv_keep_going(err);
+}
+
+static bool gather(dispatch *d, dv_error *err)
+{
+    dv_read status = DV_READ_NOTHING_YET;
+    while (status != DV_READ_END && status != DV_READ_ERROR && !dv_lanes_look(d->lanes).failed) {
+        dv_chunk *chunk = NULL;
+        status =
+            dv_workers_take(d->workers, g_get_monotonic_time() + PAUSE_MICROSECONDS, &chunk, err);
+        if (chunk && !admit(d, chunk, err)) {
+            dv_workers_release(d->workers, chunk);
+            status = DV_READ_ERROR;
+        } else if (chunk) {
+            d->window = d->window ? d->window : dv_window_new();
+            dv_window_add(d->window, chunk);
+        }
+        if (d->window && is_ready(d, status == DV_READ_NOTHING_YET))
+            submit(d);
+    }
+    submit(d);
+    return status != DV_READ_ERROR;
+}
+
+static size_t row_memory(const dv_loading *loading)
+{
+    size_t budget = (size_t)dv_setting_integer(loading->context->settings, "executor.maxMemory");
+    size_t left = budget - MIN(loading->traits->memory, budget - budget / 4);
+    return loading->traits->order == DV_SOURCE_ORDER ? MIN(left, UNSORTED_MEMORY) : left;
+}
+
+bool dv_run_load(const dv_loading *loading, dv_error *err)
+{
+    const dv_write_traits *traits = loading->traits;
+    const dv_checkpoint *checkpoint = loading->checkpoint;
+    size_t memory = row_memory(loading);
+    /* A kill leaves one window in doubt where nothing tells what was written; keep that short. */
+    bool doubtful = !traits->repeatable && !traits->transactional;
+    dispatch d = {.loading = loading,
+                  .marks = g_new(dv_mark, checkpoint->lanes),
+                  .window_memory = memory / 2,
+                  .bytes_per_row = sizeof(dv_row) +
+                                   (traits->order == DV_SOURCE_ORDER ? 0 : DV_SORT_BYTES_PER_ROW),
+                  .window_seconds = doubtful ? 0.1 : 1,
+                  .preflight = loading->preflight,
+                  .throttled = dv_throttle_step(loading->throttle, 1) != SIZE_MAX};
+    for (size_t lane = 0; lane < checkpoint->lanes; lane++)
+        d.marks[lane] = dv_mark_copy(&checkpoint->marks[lane]);
+    dv_work work = dv_converting(loading, memory - memory / 8);
+    d.workers = dv_workers_start(&work);
+    d.lanes = dv_lanes_start(loading, d.workers);
+
+    bool ok = gather(&d, err);
+    ok = dv_lanes_stop(d.lanes, err) && ok;
+    dv_workers_stop(d.workers);
+    for (size_t lane = 0; lane < checkpoint->lanes; lane++)
+        dv_mark_clear(&d.marks[lane]);
+    g_free(d.marks);
+    return ok;
+}

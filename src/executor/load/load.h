@@ -1,0 +1,24 @@
+/* Takes chunks from a reader to a store, and accounts for every record. */
+#pragma once
+
+#include "executor/context.h"
+#include "executor/load/checkpoint.h"
+#include "executor/read/reader.h"
+#include "report/rejects.h"
+
+typedef struct dv_loading {
+    const dv_context *context;
+    dv_reader *reader;
+    const dv_mapping *mapping;
+    dv_throttle *throttle;
+    dv_rejects *rejects;
+    bool preflight;
+    /* Not used by a dry run. */
+    const dv_write_traits *traits;
+    dv_checkpoint *checkpoint;
+} dv_loading;
+
+/* Writes the records that the checkpoint's marks still want. */
+bool dv_run_load(const dv_loading *loading, dv_error *err);
+/* Converts every record and writes none. Fails at the end where a real run would have stopped. */
+bool dv_run_dry(const dv_loading *loading, dv_error *err);

@@ -1,0 +1,96 @@
+#include "executor/load/send.h"
+
+#include "core/stop.h"
+
+enum {
+    FIRST_PAUSE_MICROSECONDS = 50000,
+    MOST_DOUBLINGS = 7
+};
+
+bool dv_back_off(dv_sender *sender, dv_error *err)
+{
+    if (err->fault != DV_TRANSIENT && err->fault != DV_UNKNOWN)
+        return false;
+    if (sender->failures >= sender->traits->max_retries)
+        return dv_fail(err, "%s; gave up after %u tries. The same command goes on from here",
+                       err->text, sender->failures + 1);
+    dv_note(sender->notes, DV_WARNING, "%s; trying again", err->text);
+    unsigned doublings = MIN(sender->failures, MOST_DOUBLINGS);
+    sender->failures++;
+    return dv_pause((int64_t)FIRST_PAUSE_MICROSECONDS << doublings, err);
+}
+
+static void reset(dv_write *write)
+{
+    for (size_t i = 0; i < write->count; i++) {
+        write->rows[i].outcome = DV_ROW_DONE;
+        write->rows[i].problem = NULL;
+    }
+}
+
+static bool write_halving(dv_sender *sender, dv_write *write, dv_error *err)
+{
+    if (write->count == 0 || sender->driver->write(sender->lane, write, err))
+        return true;
+    if (err->fault != DV_BAD_ROW)
+        return false;
+    if (write->count == 1) {
+        dv_write_mark(write, 0, DV_ROW_REFUSED, "the database refused the row", err->text);
+        return true;
+    }
+    reset(write);
+    dv_write first = {write->rows, write->count / 2, write->arena};
+    dv_write second = {write->rows + first.count, write->count - first.count, write->arena};
+    if (write_halving(sender, &first, err))
+        return write_halving(sender, &second, err);
+    for (size_t i = 0; i < second.count; i++)
+        dv_write_mark(&second, i, DV_ROW_RETRY, "not sent", NULL);
+    return false;
+}
+
+/* Collects where the rows to be sent again are. */
+static void find_unsent(const dv_sender *sender, dv_write *write, GArray *indexes)
+{
+    g_array_set_size(indexes, 0);
+    for (size_t i = 0; i < write->count; i++) {
+        dv_row *row = &write->rows[i];
+        if (row->outcome == DV_ROW_UNKNOWN && sender->traits->repeatable)
+            row->outcome = DV_ROW_RETRY;
+        if (row->outcome == DV_ROW_RETRY)
+            g_array_append_val(indexes, i);
+    }
+}
+
+static bool send_again(dv_sender *sender, dv_write *write, const GArray *indexes, dv_error *err)
+{
+    g_autofree dv_row *rows = g_new(dv_row, indexes->len);
+    for (size_t i = 0; i < indexes->len; i++)
+        rows[i] = write->rows[g_array_index(indexes, size_t, i)];
+    dv_write again = {rows, indexes->len, write->arena};
+    reset(&again);
+    bool ok = write_halving(sender, &again, err);
+    for (size_t i = 0; i < indexes->len; i++)
+        write->rows[g_array_index(indexes, size_t, i)] = rows[i];
+    return ok;
+}
+
+bool dv_send(dv_sender *sender, dv_write *write, dv_error *err)
+{
+    reset(write);
+    bool ok = write_halving(sender, write, err);
+    if (sender->traits->transactional)
+        return ok;
+    g_autoptr(GArray) unsent = g_array_new(FALSE, FALSE, sizeof(size_t));
+    for (size_t tried = write->count;; tried = unsent->len) {
+        find_unsent(sender, write, unsent);
+        if (!ok || unsent->len == 0)
+            return ok;
+        if (unsent->len < tried)
+            sender->failures = 0;
+        const dv_problem *problem = write->rows[g_array_index(unsent, size_t, 0)].problem;
+        dv_fail_as(err, DV_TRANSIENT, "%s", problem->cause);
+        if (!dv_back_off(sender, err))
+            return false;
+        ok = send_again(sender, write, unsent, err);
+    }
+}

@@ -1,0 +1,76 @@
+#include "executor/load/window.h"
+
+#include "executor/load/sort.h"
+
+/* With no key, lanes take turns at this many records. Saved progress depends on it. */
+enum {
+    RECORDS_PER_TURN = 1024
+};
+
+dv_window *dv_window_new(void)
+{
+    dv_window *window = g_new0(dv_window, 1);
+    window->chunks = g_ptr_array_new();
+    window->opened = g_get_monotonic_time();
+    return window;
+}
+
+void dv_window_add(dv_window *window, dv_chunk *chunk)
+{
+    if (window->chunks->len == 0) {
+        window->first = chunk->first;
+        window->early = chunk->end;
+    }
+    g_ptr_array_add(window->chunks, chunk);
+    window->end = chunk->first + chunk->records;
+    window->place = chunk->end;
+    window->done = chunk->done;
+    window->memory += chunk->memory;
+}
+
+static size_t lane_of(const dv_write_traits *traits, const dv_cell *cells, uint64_t record,
+                      size_t lanes)
+{
+    if (lanes == 1)
+        return 0;
+    return (traits->key_count > 0 ? dv_key_hash(traits, cells) : record / RECORDS_PER_TURN) % lanes;
+}
+
+void dv_window_seal(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,
+                    size_t lanes)
+{
+    window->shares = g_new0(dv_share, lanes);
+    window->lanes = window->lanes_left = lanes;
+    /* Any lane may get every row; pages that stay untouched cost nothing. */
+    for (size_t lane = 0; lane < lanes; lane++)
+        window->shares[lane].rows = g_new(dv_row, window->end - window->first + 1);
+    for (size_t i = 0; i < window->chunks->len; i++) {
+        const dv_chunk *chunk = window->chunks->pdata[i];
+        for (size_t row = 0; row < chunk->records; row++) {
+            if (chunk->batch.problems > 0 && chunk->batch.records[row].problem)
+                continue;
+            const dv_cell *cells = dv_batch_row(&chunk->batch, row);
+            uint64_t record = chunk->first + row;
+            size_t lane = lane_of(traits, cells, record, lanes);
+            dv_share *share = &window->shares[lane];
+            if (dv_mark_wants(&marks[lane], record))
+                share->rows[share->count++] =
+                    (dv_row){.cells = cells, .number = (uint32_t)(record - window->first)};
+        }
+    }
+    for (dv_share *share = window->shares; share < window->shares + lanes; share++)
+        share->rows = dv_sort_rows(share->rows, share->count, traits);
+}
+
+void dv_window_free(dv_window *window, dv_workers *workers)
+{
+    if (!window)
+        return;
+    for (size_t lane = 0; lane < window->lanes; lane++)
+        g_free(window->shares[lane].rows);
+    for (size_t i = 0; i < window->chunks->len; i++)
+        dv_workers_release(workers, window->chunks->pdata[i]);
+    g_ptr_array_unref(window->chunks);
+    g_free(window->shares);
+    g_free(window);
+}

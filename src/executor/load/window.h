@@ -1,0 +1,31 @@
+/* Consecutive chunks, which each lane writes its share of as one transaction. */
+#pragma once
+
+#include "executor/load/mark.h"
+#include "executor/read/workers.h"
+#include "store/store.h"
+
+/* A row's `number` counts from the window's first record. */
+typedef struct dv_share {
+    dv_row *rows;
+    size_t count;
+} dv_share;
+
+typedef struct dv_window {
+    GPtrArray *chunks;
+    uint64_t first, end;   /* Record numbers. */
+    dv_place early, place; /* After its first chunk, and its last. */
+    double done;
+    size_t memory;
+    int64_t opened;
+    dv_share *shares;
+    size_t lanes, lanes_left;
+} dv_window;
+
+dv_window *dv_window_new(void);
+void dv_window_add(dv_window *window, dv_chunk *chunk);
+/* Deals out the good rows that these marks still want, one mark a lane, and sorts each share. */
+void dv_window_seal(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,
+                    size_t lanes);
+/* Accepts NULL. */
+void dv_window_free(dv_window *window, dv_workers *workers);

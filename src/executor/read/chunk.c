@@ -1,0 +1,104 @@
+#include "executor/read/chunk.h"
+
+#include "core/text.h"
+
+static const char *copy_text(dv_arena *arena, const char *text)
+{
+    return text ? dv_arena_copy(arena, dv_slice_of(text)) : NULL;
+}
+
+dv_origin *dv_origin_new(const dv_source *source, const dv_connector *connector)
+{
+    dv_origin *origin = g_atomic_rc_box_new0(dv_origin);
+    dv_arena *arena = &origin->arena;
+    const char **partition = dv_arena_new(arena, const char *, 2 * source->partition_count + 1);
+    for (size_t i = 0; i < 2 * source->partition_count; i++)
+        partition[i] = copy_text(arena, source->partition[i]);
+    origin->connector = connector;
+    origin->source = *source;
+    origin->source.name = copy_text(arena, source->name);
+    origin->source.label = copy_text(arena, source->label);
+    origin->source.encoding = copy_text(arena, source->encoding);
+    origin->source.bom.data = dv_arena_copy(arena, source->bom);
+    origin->source.partition = partition;
+    return origin;
+}
+
+static void clear_origin(void *pointer)
+{
+    dv_origin *origin = pointer;
+    if (origin->parser)
+        origin->connector->free_parser(origin->parser);
+    dv_arena_clear(&origin->arena);
+}
+
+void dv_origin_release(dv_origin *origin)
+{
+    if (origin)
+        g_atomic_rc_box_release_full(origin, clear_origin);
+}
+
+void dv_chunk_reset(dv_chunk *chunk)
+{
+    dv_origin_release(chunk->origin);
+    dv_batch_reset(&chunk->batch);
+    *chunk = (dv_chunk){.batch = chunk->batch};
+}
+
+void dv_chunk_free(dv_chunk *chunk)
+{
+    dv_origin_release(chunk->origin);
+    dv_batch_clear(&chunk->batch);
+    g_free(chunk);
+}
+
+bool dv_chunk_bind(dv_chunk *chunk, const dv_mapping *mapping, dv_error *err)
+{
+    dv_origin *origin = chunk->origin;
+    if (origin->binding || chunk->records == 0)
+        return true;
+    dv_fields fields = origin->connector->fields(
+        origin->parser, dv_buffer_slice(&chunk->batch.bytes), &origin->arena);
+    origin->binding = dv_mapping_bind(mapping, &origin->source, &fields, &origin->arena, err);
+    if (!origin->binding)
+        return dv_fail_within(err, "%s", origin->source.name);
+    origin->decoder = origin->connector->decoder(
+        origin->parser, dv_binding_projection(origin->binding), &origin->arena);
+    return true;
+}
+
+/* Bytes in another encoding explain whatever else was wrong, so this problem replaces it. */
+static void reject_undecodable(dv_chunk *chunk)
+{
+    dv_batch *batch = &chunk->batch;
+    const char *encoding = chunk->origin->source.encoding;
+    g_autofree char *cause = g_strdup_printf(
+        "the bytes are not valid %s; give the file's encoding with -encoding, for example "
+        "-encoding windows-1252",
+        encoding ? encoding : "UTF-8");
+    for (size_t row = 0; row < batch->count; row++) {
+        if (dv_is_utf8(dv_batch_record(batch, row)))
+            continue;
+        batch->problems -= batch->records[row].problem != NULL;
+        batch->records[row].problem = NULL;
+        dv_batch_reject(batch, row, DV_STAGE_CONNECTOR, NULL, cause);
+    }
+}
+
+void dv_chunk_decode(dv_chunk *chunk, const dv_decoder *decoder, size_t width)
+{
+    const dv_connector *connector = chunk->origin->connector;
+    dv_batch_shape(&chunk->batch, width, chunk->records);
+    connector->decode(decoder, &chunk->batch);
+    if (connector->textual && !dv_is_utf8(dv_buffer_slice(&chunk->batch.bytes)))
+        reject_undecodable(chunk);
+}
+
+void dv_chunk_convert(dv_chunk *chunk)
+{
+    if (chunk->records == 0)
+        return;
+    const dv_origin *origin = chunk->origin;
+    dv_chunk_decode(chunk, origin->decoder, dv_binding_projection(origin->binding)->width);
+    chunk->unset = dv_binding_apply(origin->binding, &chunk->batch);
+}

@@ -1,0 +1,318 @@
+#include "executor/read/reader.h"
+
+#include <inttypes.h>
+
+#include "core/bounds.h"
+#include "core/stop.h"
+#include "executor/read/digest.h"
+
+/* With its cells, a chunk should stay in one core's cache. */
+#define CHUNK_BYTES (192 * DV_KIB)
+#define CHUNK_CELLS (64 * DV_KIB)
+
+/* A pipe that trickles is not waited on for longer. */
+enum {
+    FILL_MICROSECONDS = 200000,
+    ASSUMED_RECORD_BYTES = 1024
+};
+
+struct dv_reader {
+    dv_reading reading;
+    dv_digest *digest;
+    uint64_t next_record;
+    GQueue caught_up; /* Chunks that were read ahead. */
+
+    dv_origin *origin; /* NULL between sources. */
+    dv_position position;
+    uint64_t to_skip, to_read;
+    dv_buffer buffer;
+    size_t consumed; /* Bytes at the buffer's start that are done with. */
+    bool at_end, idle;
+    dv_error failure; /* Held back until the bytes before it are used. */
+};
+
+dv_reader *dv_reader_new(const dv_reading *reading)
+{
+    dv_reader *reader = g_new0(dv_reader, 1);
+    reader->reading = *reading;
+    reader->digest = dv_digest_new();
+    return reader;
+}
+
+void dv_reader_free(dv_reader *reader)
+{
+    if (!reader)
+        return;
+    g_queue_clear_full(&reader->caught_up, (GDestroyNotify)dv_chunk_free);
+    dv_origin_release(reader->origin);
+    dv_buffer_clear(&reader->buffer);
+    dv_digest_free(reader->digest);
+    g_free(reader);
+}
+
+static dv_slice unread(const dv_reader *reader)
+{
+    return dv_slice_from(dv_buffer_slice(&reader->buffer), reader->consumed);
+}
+
+/* Reads until `wanted` bytes are unread, or the source ends, pauses or fails. */
+static void fill(dv_reader *reader, size_t wanted)
+{
+    dv_buffer *buffer = &reader->buffer;
+    reader->idle = false;
+    if (reader->at_end || reader->failure.fault || unread(reader).size >= wanted)
+        return;
+    if (reader->consumed > 0)
+        memmove(buffer->data, buffer->data + reader->consumed, unread(reader).size);
+    buffer->size -= reader->consumed;
+    reader->consumed = 0;
+    dv_buffer_reserve(buffer, wanted - buffer->size);
+    int64_t deadline = g_get_monotonic_time() + FILL_MICROSECONDS;
+    while (buffer->size < wanted && !reader->idle) {
+        ssize_t count = dv_input_read(reader->reading.input, buffer->data + buffer->size,
+                                      wanted - buffer->size, &reader->failure);
+        reader->at_end = count == 0;
+        if (count == 0 || count == DV_READ_FAILED)
+            return;
+        buffer->size += (size_t)MAX(count, 0);
+        reader->idle = count == DV_READ_IDLE || g_get_monotonic_time() > deadline;
+    }
+}
+
+static bool fail_here(const dv_reader *reader, dv_error *err)
+{
+    const dv_position *at = &reader->position;
+    if (err->fault == DV_INTERRUPTED)
+        return false;
+    err->fault = DV_FATAL;
+    if (at->line > 0)
+        return dv_fail_within(err, "%s, line %" PRIu64, at->source, at->line);
+    return dv_fail_within(err, "%s, record %" PRIu64, at->source, at->record + 1);
+}
+
+/* For a connector that found no whole record. Doubling keeps the rescanning linear. */
+static bool fill_more(dv_reader *reader, dv_error *err)
+{
+    size_t size = unread(reader).size;
+    if (reader->failure.fault) {
+        *err = reader->failure;
+        if (err->fault != DV_INTERRUPTED && reader->position.record > 0)
+            dv_fail(err, "%s (after %" PRIu64 " of its records)", err->text,
+                    reader->position.record);
+        return false;
+    }
+    if (size > DV_MAX_RECORD_BYTES) {
+        dv_fail(err,
+                "a record is longer than the limit of %zu MiB for a field or document; look "
+                "for a quote or bracket that is never closed",
+                DV_MAX_FIELD_BYTES / DV_MIB);
+        return fail_here(reader, err);
+    }
+    if (reader->at_end) {
+        dv_fail(err, "the source ends within a record");
+        return fail_here(reader, err);
+    }
+    fill(reader, CLAMP(2 * size, CHUNK_BYTES, DV_MAX_RECORD_BYTES + 1));
+    return dv_keep_going(err);
+}
+
+static void consume(dv_reader *reader, const dv_frame *frame, size_t skipped_records)
+{
+    dv_digest_add(reader->digest, (dv_slice){unread(reader).data, frame->size},
+                  skipped_records + frame->blanks);
+    reader->consumed += frame->size;
+    reader->position.offset += frame->size;
+    reader->position.record += frame->records;
+    if (reader->position.line > 0)
+        reader->position.line += frame->lines;
+}
+
+static bool read_preamble(dv_reader *reader, const dv_settings *settings, dv_error *err)
+{
+    dv_origin *origin = reader->origin;
+    dv_opening opening = {.settings = settings,
+                          .source = &origin->source,
+                          .expected = reader->reading.expected,
+                          .notes = reader->reading.notes};
+    dv_frame preamble = {0};
+    for (fill(reader, CHUNK_BYTES);;) {
+        opening.bytes = unread(reader);
+        opening.at_end = reader->at_end;
+        opening.final = reader->at_end || reader->idle || reader->failure.fault ||
+                        opening.bytes.size >= CHUNK_BYTES;
+        if (!origin->connector->begin(&opening, &origin->parser, &preamble, err))
+            return dv_fail_within(err, "%s", origin->source.name);
+        if (origin->parser)
+            break;
+        if (!fill_more(reader, err))
+            return false;
+    }
+    origin->envelope = origin->connector->envelope(origin->parser);
+    preamble.records = 0;
+    consume(reader, &preamble, 0);
+    return true;
+}
+
+/* Leaves `origin` NULL after the last source. */
+static bool open_source(dv_reader *reader, dv_error *err)
+{
+    const dv_reading *reading = &reader->reading;
+    const dv_source *source;
+    if (!dv_input_next(reading->input, &source, err))
+        return false;
+    if (!source)
+        return true;
+    const dv_connector *connector =
+        reading->choose_format(reading->settings, reading->input, source, err);
+    if (!connector)
+        return false;
+    const dv_settings *settings = dv_settings_at(reading->settings, connector->section->prefix);
+    if (connector->textual &&
+        !dv_input_decode(reading->input, dv_setting_text(settings, "encoding"), err))
+        return false;
+
+    int64_t skip = dv_setting_integer(settings, "skipRecords");
+    int64_t most = dv_setting_integer(settings, "maxRecords");
+    reader->to_skip = (uint64_t)MAX(skip, 0);
+    reader->to_read = most < 0 ? UINT64_MAX : (uint64_t)most;
+    reader->origin = dv_origin_new(source, connector);
+    reader->position =
+        (dv_position){.source = reader->origin->source.name, .line = connector->textual};
+    reader->buffer.size = reader->consumed = 0;
+    reader->at_end = false;
+    dv_digest_begin_source(reader->digest, source->name);
+    return read_preamble(reader, settings, err);
+}
+
+void dv_reader_leave_source(dv_reader *reader)
+{
+    if (reader->origin)
+        dv_digest_end_source(reader->digest);
+    g_clear_pointer(&reader->origin, dv_origin_release);
+}
+
+static size_t record_limit(const dv_reader *reader)
+{
+    if (reader->to_skip > 0)
+        return reader->to_skip;
+    size_t limit = MAX(CHUNK_CELLS / MAX(reader->reading.row_width, 1), 1);
+    const dv_position *at = &reader->position;
+    if (reader->reading.throttle) {
+        size_t step = dv_throttle_step(reader->reading.throttle,
+                                       at->record ? at->offset / at->record : ASSUMED_RECORD_BYTES);
+        limit = MIN(limit, step);
+    }
+    return MIN(limit, reader->to_read);
+}
+
+/* Gives the chunk the bytes just consumed: the buffer itself where they are most of it. */
+static void hand_over(dv_reader *reader, size_t size, dv_batch *batch)
+{
+    dv_buffer *buffer = &reader->buffer;
+    if (reader->consumed > size || size < buffer->capacity / 2) {
+        if (batch->bytes.capacity > 2 * size)
+            dv_batch_clear(batch);
+        dv_buffer_add(&batch->bytes, unread(reader).data - size, size);
+        return;
+    }
+    dv_buffer spare = batch->bytes;
+    dv_buffer_add(&spare, unread(reader).data, unread(reader).size);
+    batch->bytes = *buffer;
+    batch->bytes.size = size;
+    *buffer = spare;
+    reader->consumed = 0;
+}
+
+static void emit(dv_reader *reader, const dv_frame *frame, dv_chunk *chunk)
+{
+    dv_position start = reader->position;
+    consume(reader, frame, 0);
+    hand_over(reader, frame->size, &chunk->batch);
+    chunk->batch.start = start;
+    chunk->origin = g_atomic_rc_box_acquire(reader->origin);
+    chunk->first = reader->next_record;
+    chunk->records = frame->records;
+    reader->next_record += frame->records;
+    reader->to_read -= frame->records;
+    if (reader->to_read == 0 || (reader->at_end && unread(reader).size == 0))
+        dv_reader_leave_source(reader);
+    chunk->end = dv_digest_place(reader->digest);
+    chunk->done = dv_input_progress(reader->reading.input);
+}
+
+static bool cut_frame(dv_reader *reader, dv_frame *frame, dv_error *err)
+{
+    const dv_origin *origin = reader->origin;
+    *frame = (dv_frame){0};
+    return unread(reader).size == 0 || reader->to_read == 0 ||
+           origin->connector->frame(origin->parser, unread(reader), reader->at_end,
+                                    record_limit(reader), frame, err) ||
+           fail_here(reader, err);
+}
+
+static dv_read read_chunk(dv_reader *reader, dv_chunk *chunk, dv_error *err)
+{
+    if (!reader->origin && !open_source(reader, err))
+        return DV_READ_ERROR;
+    if (!reader->origin)
+        return DV_READ_END;
+    if (unread(reader).size < CHUNK_BYTES / 2 && !reader->idle)
+        fill(reader, CHUNK_BYTES);
+    for (bool waited = false;;) {
+        dv_frame frame;
+        if (!cut_frame(reader, &frame, err))
+            return DV_READ_ERROR;
+        bool ended = reader->to_read == 0 || (reader->at_end && unread(reader).size == 0);
+        if (frame.size > 0 && reader->to_skip > 0) {
+            reader->to_skip -= frame.records;
+            consume(reader, &frame, frame.records);
+        } else if (frame.size > 0 || ended) {
+            emit(reader, &frame, chunk);
+            return DV_READ_CHUNK;
+        } else if (waited && reader->idle) {
+            return DV_READ_NOTHING_YET;
+        } else if (fill_more(reader, err)) {
+            waited = true;
+        } else {
+            return DV_READ_ERROR;
+        }
+    }
+}
+
+dv_read dv_reader_next(dv_reader *reader, dv_chunk *chunk, dv_error *err)
+{
+    dv_chunk *kept = g_queue_pop_head(&reader->caught_up);
+    if (!kept)
+        return read_chunk(reader, chunk, err);
+    dv_batch_clear(&chunk->batch);
+    *chunk = *kept;
+    g_free(kept);
+    return DV_READ_CHUNK;
+}
+
+bool dv_reader_catch_up(dv_reader *reader, uint64_t first, const dv_place *places, size_t count,
+                        bool *same, dv_error *err)
+{
+    dv_digest_expect(reader->digest, places, count);
+    dv_chunk *chunk = g_new0(dv_chunk, 1);
+    dv_read status = DV_READ_NOTHING_YET;
+    while (dv_digest_match(reader->digest) == DV_MATCH_OPEN && status != DV_READ_END &&
+           status != DV_READ_ERROR) {
+        status = dv_keep_going(err) ? read_chunk(reader, chunk, err) : DV_READ_ERROR;
+        bool passes_proof = dv_digest_match(reader->digest) == DV_MATCH_SAME;
+        if (status == DV_READ_CHUNK && (chunk->first + chunk->records > first || passes_proof)) {
+            g_queue_push_tail(&reader->caught_up, chunk);
+            chunk = g_new0(dv_chunk, 1);
+        }
+        dv_chunk_reset(chunk);
+    }
+    dv_chunk_free(chunk);
+    *same = dv_digest_match(reader->digest) == DV_MATCH_SAME;
+    dv_digest_expect(reader->digest, NULL, 0);
+    return status != DV_READ_ERROR;
+}
+
+uint64_t dv_reader_count(const dv_reader *reader)
+{
+    return reader->next_record + dv_digest_place(reader->digest).skipped;
+}

@@ -1,0 +1,44 @@
+/* Cuts an input into chunks, in order. One thread uses it at a time. */
+#pragma once
+
+#include "executor/read/chunk.h"
+#include "executor/throttle.h"
+
+typedef struct dv_reader dv_reader;
+
+typedef struct dv_reading {
+    dv_input *input;
+    const dv_settings *settings;
+    dv_notes *notes;
+    /* The format of a source that has just been opened, or NULL with an error. */
+    const dv_connector *(*choose_format)(const dv_settings *settings, dv_input *input,
+                                         const dv_source *source, dv_error *err);
+    const char *const *expected; /* As in dv_opening. */
+    size_t row_width;            /* With the throttle, it bounds the records of a chunk. */
+    const dv_throttle *throttle; /* May be NULL. */
+} dv_reading;
+
+typedef enum dv_read {
+    DV_READ_CHUNK, /* Which may have no records. */
+    DV_READ_NOTHING_YET,
+    DV_READ_END,
+    DV_READ_ERROR,
+} dv_read;
+
+/* The input must be at its start. */
+dv_reader *dv_reader_new(const dv_reading *reading);
+/* Accepts NULL. */
+void dv_reader_free(dv_reader *reader);
+
+/* Fills a reset chunk. The records before damage in a source are returned before its error. */
+dv_read dv_reader_next(dv_reader *reader, dv_chunk *chunk, dv_error *err);
+/* Passes over the rest of the current source. */
+void dv_reader_leave_source(dv_reader *reader);
+
+/* First of all: reads on until it is known whether the input passes through these places, and
+ * drops the chunks that end before record `first`. The rest are kept for dv_reader_next. */
+bool dv_reader_catch_up(dv_reader *reader, uint64_t first, const dv_place *places, size_t count,
+                        bool *same, dv_error *err);
+
+/* Records so far, the skipped ones included. */
+uint64_t dv_reader_count(const dv_reader *reader);
