@@ -57,6 +57,15 @@ static bool name_saved_files(directory_export *self, dv_error *err)
     return true;
 }
 
+static bool settle_and_name(directory_export *self, dv_error *err)
+{
+    for (; self->saved < self->manifest->files->len; self->saved++) {
+        const dv_manifest_file *file = dv_manifest_at(self->manifest, self->saved);
+        dv_settle_written(self->context->ledger, file->rows, file->bytes);
+    }
+    return name_saved_files(self, err);
+}
+
 static void fill_state(directory_export *self)
 {
     cJSON *document = dv_state_document(self->state);
@@ -81,11 +90,7 @@ static bool save(directory_export *self, dv_error *err)
         return false;
     int64_t now = g_get_monotonic_time();
     self->save_at = now + (now - start) * SAVE_SPACING;
-    for (; self->saved < self->manifest->files->len; self->saved++) {
-        const dv_manifest_file *file = dv_manifest_at(self->manifest, self->saved);
-        dv_settle_written(self->context->ledger, file->rows, file->bytes);
-    }
-    return name_saved_files(self, err);
+    return settle_and_name(self, err);
 }
 
 static bool record(directory_export *self, const dv_delivery *delivery, dv_error *err)
@@ -181,6 +186,9 @@ static bool end_export(dv_export *export, dv_ending ending, dv_error *err)
         end_early(self, &ignored);
         return dv_fail(err, "some ranges could not be read, so the old export was not replaced");
     }
+    /* A range that cannot be resumed must not be saved as left to do. */
+    if (!whole && !export->resumable)
+        return settle_and_name(self, err) && dv_directory_end(self->directory, NULL, err);
     const dv_manifest *manifest = whole && self->output->manifest ? self->manifest : NULL;
     return save(self, err) && (!self->old || remove_old(self, err)) &&
            dv_directory_end(self->directory, manifest, err) && dv_state_remove(self->state, err);
@@ -299,7 +307,6 @@ static bool begin(directory_export *self, const dv_scan_traits *traits, dv_error
             return false;
         tell_of_resuming(self);
     } else {
-        dv_state_reset(self->state);
         if (!dv_state_remove(self->state, err))
             return false;
         for (const char *const *range = traits->ranges; *range; range++)

@@ -1,8 +1,9 @@
 #include "executor/unload/outlet.h"
 
+#include "executor/unload/together.h"
 #include "io/output/outfile.h"
 
-/* Partitions with an unfinished file. Only the one being written has a descriptor. */
+/* Partitions with an unfinished file. Only those being written have a descriptor. */
 enum {
     MAX_OPEN_PARTITIONS = 16384
 };
@@ -81,27 +82,84 @@ static open_file *file_for(dv_outlet *outlet, const char *folder, dv_error *err)
     return file;
 }
 
-/* The caller then removes it from the open files. */
-static bool finish_file(dv_outlet *outlet, open_file *file, dv_error *err)
+typedef bool file_step(const dv_outlet_plan *plan, open_file *file, dv_error *err);
+
+static bool park_file(G_GNUC_UNUSED const dv_outlet_plan *plan, open_file *file, dv_error *err)
 {
-    outlet->held -= MIN(outlet->held, dv_outfile_held(file->bytes));
-    dv_outfile_hold(file->bytes, outlet->plan->envelope->tail);
-    if (!dv_outfile_finish(file->bytes, &file->record.entry, err))
-        return false;
+    return dv_outfile_park(file->bytes, err);
+}
+
+static bool finish_file(const dv_outlet_plan *plan, open_file *file, dv_error *err)
+{
+    dv_outfile_hold(file->bytes, plan->envelope->tail);
+    bool finished = dv_outfile_finish(file->bytes, &file->record.entry, err);
     g_clear_pointer(&file->bytes, dv_outfile_free);
-    dv_finished_file finished = file->record;
-    finished.entry.path = g_strdup(finished.entry.path);
-    g_array_append_val(outlet->delivery.files, finished);
-    return true;
+    return finished;
+}
+
+typedef struct sweep {
+    const dv_outlet_plan *plan;
+    file_step *step;
+    GPtrArray *files;
+    atomic_size_t next;
+    atomic_bool failed;
+    dv_error *err;
+} sweep;
+
+static void *work_through(void *argument)
+{
+    sweep *all = argument;
+    dv_error err;
+    for (size_t i; !all->failed && (i = all->next++) < all->files->len;)
+        if (!all->step(all->plan, all->files->pdata[i], &err) &&
+            !atomic_exchange(&all->failed, true))
+            *all->err = err;
+    return NULL;
+}
+
+/* Partitions are compressed and synced side by side. */
+static bool for_each_file(dv_outlet *outlet, GPtrArray *files, file_step *step, dv_error *err)
+{
+    sweep all = {.plan = outlet->plan, .step = step, .files = files, .err = err};
+    dv_run_together(MIN(outlet->plan->threads, files->len), work_through, &all);
+    outlet->held = 0;
+    return !all.failed;
+}
+
+static int by_number(const void *a, const void *b)
+{
+    uint64_t first = (*(open_file *const *)a)->record.number;
+    uint64_t second = (*(open_file *const *)b)->record.number;
+    return (first > second) - (first < second);
+}
+
+/* Oldest first. */
+static GPtrArray *open_files(const dv_outlet *outlet)
+{
+    GPtrArray *files = g_ptr_array_new();
+    GHashTableIter open;
+    g_hash_table_iter_init(&open, outlet->open);
+    for (void *file; g_hash_table_iter_next(&open, NULL, &file);)
+        g_ptr_array_add(files, file);
+    g_ptr_array_sort(files, by_number);
+    return files;
+}
+
+/* Moves a finished file from the open ones into the delivery. */
+static void retire(dv_outlet *outlet, open_file *file)
+{
+    g_hash_table_steal(outlet->open, file->record.entry.path);
+    g_array_append_val(outlet->delivery.files, file->record);
+    g_free(file);
 }
 
 static bool finish_and_deliver(dv_outlet *outlet, dv_error *err)
 {
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, outlet->open);
-    for (void *file; g_hash_table_iter_next(&files, NULL, &file); g_hash_table_iter_remove(&files))
-        if (!finish_file(outlet, file, err))
-            return false;
+    g_autoptr(GPtrArray) files = open_files(outlet);
+    if (!for_each_file(outlet, files, finish_file, err))
+        return false;
+    for (size_t i = 0; i < files->len; i++)
+        retire(outlet, files->pdata[i]);
     dv_export *export = outlet->plan->export;
     if (!export->accept(export, &outlet->delivery, err))
         return false;
@@ -190,9 +248,10 @@ static bool hold_row(dv_outlet *outlet, const char *folder, dv_slice text, dv_er
     const dv_outlet_plan *plan = outlet->plan;
     open_file *file = file_for(outlet, folder, err);
     if (file && !admit(plan, file, text.size)) {
-        if (!finish_file(outlet, file, err))
+        outlet->held -= dv_outfile_held(file->bytes);
+        if (!finish_file(plan, file, err))
             return false;
-        g_hash_table_remove(outlet->open, folder);
+        retire(outlet, file);
         return hold_row(outlet, folder, text, err);
     }
     if (!file)
@@ -236,13 +295,8 @@ static bool make_room(dv_outlet *outlet, dv_error *err)
         return finish_and_deliver(outlet, err);
     if (!full)
         return true;
-    GHashTableIter files;
-    g_hash_table_iter_init(&files, outlet->open);
-    for (void *file; g_hash_table_iter_next(&files, NULL, &file);)
-        if (!dv_outfile_park(((open_file *)file)->bytes, err))
-            return false;
-    outlet->held = 0;
-    return true;
+    g_autoptr(GPtrArray) files = open_files(outlet);
+    return for_each_file(outlet, files, park_file, err);
 }
 
 static bool take(dv_outlet *outlet, const dv_parcel *parcel, const dv_rendering *rendering,

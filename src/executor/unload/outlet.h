@@ -14,6 +14,7 @@ typedef struct dv_outlet_plan {
     dv_export *export;
     dv_ledger *ledger;
     dv_throttle *throttle;
+    size_t threads;
     uint64_t max_rows; /* In one file. */
     size_t memory;     /* For each outlet's rows that wait for more of their partition. */
 } dv_outlet_plan;

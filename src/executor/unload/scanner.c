@@ -1,9 +1,8 @@
 #include "executor/unload/scanner.h"
 
-#include <pthread.h>
-
 #include "core/bounds.h"
 #include "core/stop.h"
+#include "executor/unload/together.h"
 
 /* A parcel that has grown past this, for some huge row, is not kept for others. */
 #define MAX_SPARE_BYTES (16 * DV_MIB)
@@ -249,19 +248,6 @@ static bool open_readers(scanner *scan, dv_error *err)
     return true;
 }
 
-/* The caller's thread works too, so threads that cannot be had only cost time. */
-static void run_threads(scanner *scan)
-{
-    g_autofree pthread_t *threads = g_new(pthread_t, scan->job->threads);
-    size_t started = 0;
-    while (started + 1 < scan->job->threads &&
-           pthread_create(&threads[started], NULL, work, scan) == 0)
-        started++;
-    work(scan);
-    while (started > 0)
-        pthread_join(threads[--started], NULL);
-}
-
 bool dv_run_scan(const dv_scan_job *job, const dv_consumer *consumer, dv_error *err)
 {
     scanner scan = {.job = job,
@@ -274,7 +260,7 @@ bool dv_run_scan(const dv_scan_job *job, const dv_consumer *consumer, dv_error *
                     .err = err};
     scan.failed = !open_readers(&scan, err);
     if (!scan.failed)
-        run_threads(&scan);
+        dv_run_together(job->threads, work, &scan);
 
     for (size_t i = 0; i < job->outlets; i++)
         free_carriers(&scan, &scan.outlets[i].parcels);

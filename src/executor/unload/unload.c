@@ -91,7 +91,8 @@ static dv_scan_job plan_scan(const dv_unloading *job)
                          .memory = MIN(threads * WAITING_BYTES_PER_THREAD, budget(settings) / 4)};
 }
 
-static dv_outlet_plan plan_outlets(const dv_unloading *job, size_t outlets, dv_throttle *throttle)
+static dv_outlet_plan plan_outlets(const dv_unloading *job, const dv_scan_job *scan,
+                                   dv_throttle *throttle)
 {
     const dv_envelope *envelope = dv_renderer_envelope(job->renderer);
     uint64_t max_rows = job->output->max_rows;
@@ -103,8 +104,9 @@ static dv_outlet_plan plan_outlets(const dv_unloading *job, size_t outlets, dv_t
         .export = job->export,
         .ledger = job->context->ledger,
         .throttle = throttle,
+        .threads = MAX(dv_unload_threads(job->context->settings) / scan->outlets, 1),
         .max_rows = max_rows,
-        .memory = MIN(PARTITION_BYTES, budget(job->context->settings) / 4) / outlets,
+        .memory = MIN(PARTITION_BYTES, budget(job->context->settings) / 4) / scan->outlets,
     };
 }
 
@@ -139,7 +141,7 @@ bool dv_run_unload(const dv_unloading *job, dv_error *err)
     dv_scan_job scan = plan_scan(job);
     g_autofree dv_outlet **outlets = g_new(dv_outlet *, scan.outlets);
     run state = {.job = job,
-                 .plan = plan_outlets(job, scan.outlets, &throttle),
+                 .plan = plan_outlets(job, &scan, &throttle),
                  .outlets = outlets,
                  .losses = dv_losses_new(job->context),
                  .range_count = g_strv_length((char **)scan.ranges)};

@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include "core/bounds.h"
+#include "core/file.h"
 
 #define WRITEBACK_BYTES ((off_t)(4 * DV_MIB))
 
@@ -46,17 +46,9 @@ static bool write_local(dv_sink *sink, dv_slice bytes, dv_error *err)
     local_sink *local = (local_sink *)sink;
     if (!wake(local, err))
         return false;
-    while (bytes.size > 0) {
-        ssize_t written = write(local->fd, bytes.data, bytes.size);
-        if (written >= 0) {
-            bytes = dv_slice_from(bytes, (size_t)written);
-            local->size += written;
-        } else if (errno == EAGAIN) {
-            poll(&(struct pollfd){.fd = local->fd, .events = POLLOUT}, 1, -1);
-        } else if (errno != EINTR) {
-            return fail_writing(local, err);
-        }
-    }
+    if (!dv_write_all(local->fd, bytes))
+        return fail_writing(local, err);
+    local->size += (off_t)bytes.size;
     start_writeback(local);
     return true;
 }
