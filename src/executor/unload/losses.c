@@ -103,7 +103,7 @@ void dv_log_unreadable_range(const dv_context *context, const dv_error *failure)
 bool dv_losses_add_range(dv_losses *losses, const dv_error *failure, dv_error *err)
 {
     dv_log_unreadable_range(losses->context, failure);
-    if (!losses->allows_gaps)
+    if (!losses->allows_gaps || failure->fault != DV_TRANSIENT)
         return dv_fail(err, "%s", failure->text);
     dv_note(losses->context->notes, DV_WARNING,
             "Rows are missing: unload-errors.log names the ranges that could not be read.");

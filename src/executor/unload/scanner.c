@@ -147,7 +147,8 @@ static bool fetch(const dv_scan_job *job, reader *source, carrier *into)
     if (parcel->batch.count > 0 && job->positions != DV_NO_POSITIONS)
         parcel->rest = dv_parcel_rest_after(parcel, parcel->batch.count - 1);
     into->weight = sizeof *into + dv_batch_memory(&parcel->batch);
-    return !parcel->failure || parcel->failure->fault == DV_TRANSIENT;
+    return !parcel->failure || parcel->failure->fault == DV_TRANSIENT ||
+           parcel->failure->fault == DV_FATAL;
 }
 
 static bool pins_reader(const scanner *scan, const carrier *held)

@@ -7,9 +7,10 @@
 typedef struct dv_parcel {
     dv_batch batch; /* With no rows at the end of its range. */
     size_t range;
-    const dv_error *failure; /* Set where the range ends because the rest cannot be read. */
-    char *rest;              /* With `positions`: what is left of the range after this batch. */
-    void *work;              /* The consumer's own: zeroed at first, then kept between batches. */
+    /* Set where the rest of the range cannot be read; only after DV_TRANSIENT may others be. */
+    const dv_error *failure;
+    char *rest; /* With `positions`: what is left of the range after this batch. */
+    void *work; /* The consumer's own: zeroed at first, then kept between batches. */
 } dv_parcel;
 
 typedef struct dv_consumer {
