@@ -68,7 +68,8 @@ static int start(sqlite3_vtab_cursor *base, G_GNUC_UNUSED int index, G_GNUC_UNUS
     return SQLITE_OK;
 }
 
-static void prefetch(const dv_row *row, size_t width)
+/* GCC drops a call to a function that does nothing but prefetch. */
+__attribute__((always_inline)) static inline void prefetch(const dv_row *row, size_t width)
 {
     const dv_cell *far = row[ROWS_AHEAD].cells, *near = row[ROWS_AHEAD / 2].cells;
     for (size_t i = 0; i < width; i += CELLS_PER_CACHE_LINE)

@@ -1,12 +1,12 @@
 #include "store/sqlite/writeback.h"
 
-#include <fcntl.h>
 #include <glib.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <time.h>
+#include <unistd.h>
 
-#define INTERVAL_NS 8000000L
+#define INTERVAL_NS 2000000L
 #define NS_PER_SECOND 1000000000L
 
 struct dv_writeback {
@@ -36,7 +36,7 @@ static void *run(void *data)
 {
     dv_writeback *writeback = data;
     while (rest(writeback))
-        sync_file_range(writeback->descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+        fdatasync(writeback->descriptor);
     return NULL;
 }
 

@@ -1,5 +1,5 @@
-/* A thread that sends a file's written pages to the disk early, so that the sync which makes a
- * commit durable has little left to wait for. */
+/* A thread that keeps syncing a file while it is written, so that the sync which makes a commit
+ * durable has little left to wait for. Linux reports a failed write to that sync as well. */
 #pragma once
 
 typedef struct dv_writeback dv_writeback;
