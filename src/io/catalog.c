@@ -64,7 +64,7 @@ static bool stat_either_spelling(dv_transport *transport, char **path, dv_entry 
 {
     if (!transport->stat(transport, *path, entry, err))
         return false;
-    if (entry->kind != DV_ENTRY_MISSING || !dv_transport_is_local(transport))
+    if (entry->kind != DV_ENTRY_MISSING || !strchr(*path, '%'))
         return true;
     g_autofree char *decoded = g_uri_unescape_string(*path, NULL);
     if (decoded && transport->stat(transport, decoded, entry, err) &&

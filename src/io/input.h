@@ -37,6 +37,8 @@ typedef bool (*dv_file_predicate)(const dv_located *file, void *data, bool *keep
 
 /* `connector.*`: the options that every format shares. */
 extern const dv_section dv_input_section;
+/* `s3.*`, which DSBulk jobs may have. */
+extern const dv_section dv_s3_section;
 
 /* Locates the sources. `settings` is the view at "connector" or "connector.NAME". In a directory
  * or archive, files end with one of `suffixes` (NULL-ended) unless a pattern is given. There

@@ -25,10 +25,12 @@ typedef struct dv_entry {
 typedef struct dv_transport {
     /* Put before a path, it names a file with no secret. Empty on this machine. */
     const char *origin;
+    /* The path for a URL's path and query, where that is not the path itself. May be NULL. */
+    char *(*path_of)(struct dv_transport *transport, const char *path, const char *query);
     bool (*stat)(struct dv_transport *transport, const char *path, dv_entry *entry, dv_error *err);
     /* Appends to an array from dv_entries_new. NULL where there are no directories. */
     bool (*list)(struct dv_transport *transport, const char *path, GArray *entries, dv_error *err);
-    /* Reads the content that `entry` describes. */
+    /* Reads the content that `entry` describes, or whatever is there if it is DV_ENTRY_MISSING. */
     dv_stream *(*open)(struct dv_transport *transport, const char *path, const dv_entry *entry,
                        dv_error *err);
     void (*free)(struct dv_transport *transport);

@@ -1,0 +1,99 @@
+#include "io/remote/remote.h"
+
+#include <inttypes.h>
+
+/* In an object's key or an HDFS path, ? is a wildcard unless a parameter follows it. */
+static const char *find_query(const char *scheme, const char *rest)
+{
+    for (const char *mark = strchr(rest, '?'); mark; mark = strchr(mark + 1, '?')) {
+        size_t name = strspn(mark + 1, G_CSET_a_2_z G_CSET_A_2_Z ".");
+        if (g_str_has_prefix(scheme, "http") || (name > 0 && mark[1 + name] == '='))
+            return mark;
+    }
+    return rest + strlen(rest);
+}
+
+void dv_address_parse(const char *url, dv_address *address)
+{
+    const char *host = strstr(url, "://") + strlen("://");
+    *address = (dv_address){.scheme = g_ascii_strdown(url, host - url - 3)};
+    bool web = g_str_has_prefix(address->scheme, "http");
+    g_autofree char *rest = g_strndup(host, strcspn(host, web ? "#" : ""));
+    const char *query = find_query(address->scheme, rest);
+    const char *path = MIN(rest + strcspn(rest, "/"), query);
+    const char *at = memrchr(rest, '@', (size_t)(path - rest));
+    host = at ? at + 1 : rest;
+    address->user = at ? g_strndup(rest, (size_t)(at - rest)) : NULL;
+    address->host = g_strndup(host, (size_t)(path - host));
+    address->path = path < query ? g_strndup(path, (size_t)(query - path)) : g_strdup("/");
+    address->query = *query ? g_strdup(query + 1) : NULL;
+}
+
+void dv_address_clear(dv_address *address)
+{
+    g_free(address->scheme);
+    g_free(address->user);
+    g_free(address->host);
+    g_free(address->path);
+    g_free(address->query);
+}
+
+GHashTable *dv_address_parameters(const dv_address *address, const char *const *known,
+                                  dv_error *err)
+{
+    g_autoptr(GHashTable) parameters = g_uri_parse_params(address->query ? address->query : "", -1,
+                                                          "&", G_URI_PARAMS_WWW_FORM, NULL);
+    guint found = 0;
+    for (const char *const *name = known; parameters && *name; name++)
+        found += (guint)g_hash_table_contains(parameters, *name);
+    if (parameters && found == g_hash_table_size(parameters))
+        return g_steal_pointer(&parameters);
+    g_autofree char *names = g_strjoinv(", ", (char **)known);
+    dv_fail(err, "expected name=value parameters in the %s: URL, from among %s", address->scheme,
+            names);
+    return NULL;
+}
+
+const char *dv_remote_setting(const dv_settings *settings, const char *path)
+{
+    const char *text = settings ? dv_setting_text(settings, path) : NULL;
+    return text && *text ? text : NULL;
+}
+
+const char *dv_remote_variable(const char *name)
+{
+    const char *text = g_getenv(name);
+    return text && *text ? text : NULL;
+}
+
+void dv_request_span(dv_request *request, dv_span span)
+{
+    if (span.end >= 0)
+        g_snprintf(request->range, sizeof request->range, "%" PRId64 "-%" PRId64, span.start,
+                   span.end - 1);
+    else if (span.start > 0)
+        g_snprintf(request->range, sizeof request->range, "%" PRId64 "-", span.start);
+}
+
+char *dv_version_of_tag(const char *tag)
+{
+    tag += tag[0] == '"';
+    return g_strndup(tag, strlen(tag) - (g_str_has_suffix(tag, "\"") ? 1 : 0));
+}
+
+void dv_exchange_describe(const dv_exchange *exchange, dv_entry *entry)
+{
+    bool whole = exchange->status == DV_HTTP_OK;
+    g_autofree char *length =
+        dv_exchange_header(exchange, whole ? "Content-Length" : "Content-Range");
+    g_autofree char *tag = dv_exchange_header(exchange, "ETag");
+    const char *slash = length ? strchr(length, '/') : NULL;
+    *entry = (dv_entry){
+        .kind = DV_ENTRY_FILE,
+        .size = -1,
+        .modified = dv_exchange_modified(exchange),
+        .version = tag ? dv_version_of_tag(tag) : dv_exchange_header(exchange, "Last-Modified"),
+    };
+    if (length)
+        g_ascii_string_to_signed(slash ? slash + 1 : length, 10, 0, INT64_MAX, &entry->size, NULL);
+}
