@@ -127,7 +127,8 @@ static bool visit_entries(walk *w, const char *directory, GArray *entries, dv_er
     for (guint i = 0; ok && i < entries->len; i++) {
         dv_entry *entry = &g_array_index(entries, dv_entry, i);
         g_autofree char *path = dv_path_join(directory, entry->name);
-        if (strcmp(entry->name, DV_MANIFEST_NAME) == 0 || strcmp(entry->name, DV_UNFINISHED_NAME) == 0)
+        if (strcmp(entry->name, DV_MANIFEST_NAME) == 0 ||
+            strcmp(entry->name, DV_UNFINISHED_NAME) == 0)
             continue;
         if (entry->kind != DV_ENTRY_DIRECTORY)
             ok = visit_file(w, path, entry, err);
@@ -205,9 +206,8 @@ static bool visit_directory(walk *w, const char *path, dv_error *err)
         return fail_at(w, path, err);
     }
     w->depth++;
-    bool ok = is_export
-                  ? visit_export(w, path, entries, err)
-                  : visit_entries(w, path, entries, err);
+    bool ok =
+        is_export ? visit_export(w, path, entries, err) : visit_entries(w, path, entries, err);
     w->depth--;
     return ok;
 }

@@ -16,7 +16,7 @@ static ssize_t dribble_read(dv_stream *stream, char *into, size_t room, dv_error
 {
     (void)err;
     dribble *d = (dribble *)stream;
-    size_t size = (size_t)g_test_rand_int_range(0, d->most + 1);
+    size_t size = (size_t)g_random_int_range(0, d->most + 1);
     if (size == 0)
         return DV_READ_IDLE;
     size = MIN(size, MIN(room, d->left.size));
@@ -43,8 +43,7 @@ static GString *drain(dv_stream *stream, int most, dv_error *err)
     GString *all = g_string_new(NULL);
     g_autofree char *bytes = g_malloc((size_t)most);
     ssize_t size;
-    while ((size = dv_stream_wait(stream, bytes, (size_t)g_test_rand_int_range(1, most + 1), err)) >
-           0)
+    while ((size = dv_stream_wait(stream, bytes, (size_t)g_random_int_range(1, most + 1), err)) > 0)
         g_string_append_len(all, bytes, size);
     dv_stream_close(stream);
     if (size == 0)
@@ -75,8 +74,9 @@ static const format formats[] = {
     {"lz4 -q -c in", DV_LZ4, true},
     {"xz -0 --format=lzma -c in", DV_LZMA, false},
     {"brotli -q 5 -c in", DV_BROTLI, false},
-    /* The member's data lies between its header of 32 bytes and the directory's 70. */
-    {"7z a -tzip -mm=Deflate64 -mtc=off in.zip in >/dev/null && tail -c +33 in.zip | head -c -70",
+    /* The member's data follows a header of 32 bytes, which has its size at byte 18. */
+    {"7z a -tzip -mm=Deflate64 in.zip in >/dev/null && "
+     "tail -c +33 in.zip | head -c $(od -An -tu4 -j18 -N4 in.zip)",
      DV_DEFLATE64, false},
 };
 
@@ -103,10 +103,10 @@ static GString *sample(int lines, int noise)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     for (int i = 0; i < lines; i++)
-        g_string_append_printf(text, "%d,row %d\n", i, g_test_rand_int_range(0, 1000));
+        g_string_append_printf(text, "%d,row %d\n", i, g_random_int_range(0, 1000));
     GString *all = g_string_new(text->str);
     for (int i = 0; i < noise; i++)
-        g_string_append_c(all, (char)g_test_rand_int());
+        g_string_append_c(all, (char)g_random_int());
     g_string_append(all, text->str);
     g_string_append_printf(all, "%*s", noise, "");
     return all;
@@ -144,7 +144,7 @@ static void test_every_cut_and_flip_is_noticed(const void *data)
         g_assert_nonnull(strstr(err.text, "cut off"));
 
         char original = packed[at];
-        packed[at] = (char)(original ^ 1 << g_test_rand_int_range(0, 8));
+        packed[at] = (char)(original ^ 1 << g_random_int_range(0, 8));
         g_autoptr(GString) got = decompress((dv_slice){packed, size}, f->compression, 100, &err);
         if (got && f->has_checksum)
             g_assert_cmpmem(got->str, got->len, plain->str, plain->len);
@@ -219,6 +219,7 @@ static void test_globs_follow_java(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    g_random_set_seed(1);
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
         const char *name = dv_compression_names[formats[i].compression];
         g_autofree char *cuts = g_strdup_printf("/io/%s/cuts", name);
