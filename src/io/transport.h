@@ -20,6 +20,34 @@ typedef struct dv_entry {
     bool linked; /* A symbolic link leads to it. */
 } dv_entry;
 
+/* A file that is being written in parts. It can pass between transports of the same URL. */
+typedef struct dv_upload {
+    char *path;
+    char *id;        /* NULL while the server holds nothing of it. */
+    GPtrArray *tags; /* One for each part so far. */
+    int64_t size;
+} dv_upload;
+
+/* Every part of an upload but the last has at least this many bytes, and there are at most so many. */
+#define DV_MIN_PART_BYTES ((size_t)5 << 20)
+#define DV_MAX_PARTS 10000
+
+struct dv_transport;
+
+/* What a server can do that takes files. */
+typedef struct dv_writing {
+    bool (*add_part)(struct dv_transport *transport, dv_upload *upload, dv_slice bytes, dv_error *err);
+    /* Adds the last bytes. Only now does the file appear, in place of any that had its name. */
+    bool (*commit)(struct dv_transport *transport, dv_upload *upload, dv_slice bytes, dv_error *err);
+    /* Removes the parts of an upload that has an id, even after a request to stop. */
+    bool (*abandon)(struct dv_transport *transport, dv_upload *upload, dv_error *err);
+    /* Removes the parts that killed runs left for this file, or below this path with a slash. */
+    bool (*sweep)(struct dv_transport *transport, const char *path, dv_error *err);
+    bool (*move)(struct dv_transport *transport, const char *from, const char *to, int64_t size, dv_error *err);
+    /* A file, or an empty directory whose path ends with a slash. It may be gone already. */
+    bool (*remove)(struct dv_transport *transport, const char *path, dv_error *err);
+} dv_writing;
+
 /* The first member of each kind of transport. Paths are absolute, and not escaped. Errors do not
  * name the path, which the caller adds. */
 typedef struct dv_transport {
@@ -33,6 +61,7 @@ typedef struct dv_transport {
     /* Reads the content that `entry` describes, or whatever is there if it is DV_ENTRY_MISSING. */
     dv_stream *(*open)(struct dv_transport *transport, const char *path, const dv_entry *entry,
                        dv_error *err);
+    const dv_writing *writing; /* NULL for HTTP, and on this machine, which io/output serves. */
     void (*free)(struct dv_transport *transport);
 } dv_transport;
 

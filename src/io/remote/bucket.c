@@ -119,7 +119,7 @@ static char *host_of(const dv_bucket *bucket)
     return g_string_free(host, false);
 }
 
-bool dv_bucket_address(dv_bucket *bucket, const char *path, const char *query, dv_request *request,
+bool dv_bucket_address(dv_bucket *bucket, dv_s3_target target, dv_request *request,
                        dv_error *err)
 {
     if (!bucket->has_looked || dv_credentials_are_stale(&bucket->credentials)) {
@@ -129,43 +129,40 @@ bool dv_bucket_address(dv_bucket *bucket, const char *path, const char *query, d
             return false;
     }
     g_autofree char *host = host_of(bucket);
-    g_autoptr(GString) target = g_string_new(NULL);
+    g_autoptr(GString) path = g_string_new(NULL);
     if (bucket->by_path)
-        g_string_printf(target, "/%s", bucket->name);
-    g_string_append_uri_escaped(target, path, "/", false);
+        g_string_printf(path, "/%s", bucket->name);
+    g_string_append_uri_escaped(path, target.path, "/", false);
+    const char *query = target.query ? target.query : "";
     bool plain = bucket->endpoint && g_str_has_prefix(bucket->endpoint, "http://");
-    request->url = g_strconcat(plain ? "http://" : "https://", host, target->str, *query ? "?" : "",
+    request->url = g_strconcat(plain ? "http://" : "https://", host, path->str, *query ? "?" : "",
                                query, NULL);
     dv_signing signing = {
         .credentials = &bucket->credentials,
         .region = bucket->region,
         .host = host,
-        .path = target->str,
+        .path = path->str,
         .query = query,
+.copy_source = target.copy_source,
+.copy_range = target.copy_range,
         .seconds = g_get_real_time() / G_USEC_PER_SEC,
     };
     if (bucket->credentials.key_id)
         dv_sigv4_sign(&signing, request);
+    else
+        dv_sigv4_leave_unsigned(&signing, request);
     return true;
 }
 
-static dv_exchange *call_once(dv_bucket *bucket, const char *path, const char *query,
-                              dv_request *request, dv_error *err)
+static dv_exchange *call_once(dv_bucket *bucket, dv_s3_target target, dv_request unaddressed, dv_error *err)
 {
-    guint own_headers = request->headers ? request->headers->len : 0;
-    if (!dv_bucket_address(bucket, path, query, request, err))
-        return NULL;
-    dv_exchange *reply = dv_http_call(bucket->remote.http, request, err);
-    g_clear_pointer(&request->url, g_free);
-    if (request->headers)
-        g_ptr_array_set_size(request->headers, (gint)own_headers);
-    return reply;
+    g_auto(dv_request) request = unaddressed;
+    return dv_bucket_address(bucket, target, &request, err) ? dv_http_call(bucket->remote.http, &request, err) : NULL;
 }
 
-dv_exchange *dv_bucket_call(dv_bucket *bucket, const char *path, const char *query,
-                            dv_request *request, dv_error *err)
+dv_exchange *dv_bucket_call(dv_bucket *bucket, dv_s3_target target, dv_request request, dv_error *err)
 {
-    dv_exchange *reply = call_once(bucket, path, query, request, err);
+    dv_exchange *reply = call_once(bucket, target, request, err);
     if (!reply || dv_exchange_is_ok(reply))
         return reply;
     g_autofree char *region = dv_exchange_header(reply, "x-amz-bucket-region");
@@ -174,7 +171,7 @@ dv_exchange *dv_bucket_call(dv_bucket *bucket, const char *path, const char *que
     dv_exchange_free(reply);
     g_free(bucket->region);
     bucket->region = g_steal_pointer(&region);
-    return call_once(bucket, path, query, request, err);
+    return call_once(bucket, target, request, err);
 }
 
 /* Only the code is shown: the rest of the reply can repeat the request's token. */

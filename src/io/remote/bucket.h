@@ -19,10 +19,17 @@ bool dv_bucket_init(dv_bucket *bucket, const dv_address *address, const dv_setti
                     dv_error *err);
 void dv_bucket_clear(dv_bucket *bucket);
 
-/* Sets the URL of a request, and signs it. `query` is as dv_signing has it. */
-bool dv_bucket_address(dv_bucket *bucket, const char *path, const char *query, dv_request *request,
-                       dv_error *err);
+/* What a request is for. */
+typedef struct dv_s3_target {
+    const char *path;
+    const char *query; /* As dv_signing has it, or NULL. */
+    const char *copy_source, *copy_range;
+} dv_s3_target;
+
+/* Sets the URL and the headers of a request. */
+bool dv_bucket_address(dv_bucket *bucket, dv_s3_target target, dv_request *request, dv_error *err);
 /* Addresses and sends a request, again if the bucket turns out to be in another region. */
-dv_exchange *dv_bucket_call(dv_bucket *bucket, const char *path, const char *query,
-                            dv_request *request, dv_error *err);
+dv_exchange *dv_bucket_call(dv_bucket *bucket, dv_s3_target target, dv_request request, dv_error *err);
 bool dv_bucket_refusal(const dv_exchange *exchange, dv_error *err);
+
+extern const dv_writing dv_s3_writing;

@@ -1,20 +1,12 @@
-/* webhdfs:, swebhdfs: and hdfs: URLs, through the name node's REST interface. */
+#include "io/remote/hdfs.h"
+
 #include <cjson/cJSON.h>
 #include <inttypes.h>
-
-#include "io/remote/remote.h"
 
 #define HTTP_PORT "9870"
 #define HTTPS_PORT "9871"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(cJSON, cJSON_Delete)
-
-typedef struct hdfs {
-    dv_remote remote;
-    char *origin;
-    char *root;     /* The URL that paths are added to. */
-    char *identity; /* The parameter that says who is asking. */
-} hdfs;
 
 static const cJSON *member(const cJSON *json, const char *name)
 {
@@ -50,13 +42,13 @@ static bool hdfs_refusal(const dv_exchange *exchange, dv_error *err)
                    denied ? "; check connector.hdfs.user or delegationToken" : "");
 }
 
-static char *url_of(const hdfs *h, const char *path, const char *operation)
+static char *url_of(const dv_hdfs *h, const char *path, const char *operation)
 {
     g_autofree char *escaped = g_uri_escape_string(path, "/", false);
     return g_strconcat(h->root, escaped, "?op=", operation, "&", h->identity, NULL);
 }
 
-static dv_exchange *call(const hdfs *h, const char *method, const char *path, const char *operation,
+dv_exchange *dv_hdfs_call(const dv_hdfs *h, const char *method, const char *path, const char *operation,
                          dv_error *err)
 {
     g_auto(dv_request) request = {.method = method, .url = url_of(h, path, operation)};
@@ -86,7 +78,7 @@ static bool describe(const cJSON *status, dv_entry *entry, dv_error *err)
 static bool hdfs_stat(dv_transport *transport, const char *path, dv_entry *entry, dv_error *err)
 {
     *entry = (dv_entry){.kind = DV_ENTRY_MISSING};
-    g_autoptr(dv_exchange) reply = call((hdfs *)transport, NULL, path, "GETFILESTATUS", err);
+    g_autoptr(dv_exchange) reply = dv_hdfs_call((dv_hdfs *)transport, NULL, path, "GETFILESTATUS", err);
     if (!reply)
         return false;
     g_autoptr(cJSON) json = parse(reply);
@@ -97,14 +89,14 @@ static bool hdfs_stat(dv_transport *transport, const char *path, dv_entry *entry
 }
 
 /* Appends the entries after the last one in the array. */
-static bool list_page(const hdfs *h, const char *path, GArray *entries, bool *more, dv_error *err)
+static bool list_page(const dv_hdfs *h, const char *path, GArray *entries, bool *more, dv_error *err)
 {
     guint before = entries->len;
     g_autoptr(GString) operation = g_string_new("LISTSTATUS_BATCH");
     if (before > 0)
         g_string_append_uri_escaped(g_string_append(operation, "&startAfter="),
                                     g_array_index(entries, dv_entry, before - 1).name, NULL, false);
-    g_autoptr(dv_exchange) reply = call(h, NULL, path, operation->str, err);
+    g_autoptr(dv_exchange) reply = dv_hdfs_call(h, NULL, path, operation->str, err);
     if (!reply || !(dv_exchange_is_ok(reply) || hdfs_refusal(reply, err)))
         return false;
     g_autoptr(cJSON) json = parse(reply);
@@ -127,7 +119,7 @@ static bool list_page(const hdfs *h, const char *path, GArray *entries, bool *mo
 static bool hdfs_list(dv_transport *transport, const char *path, GArray *entries, dv_error *err)
 {
     for (bool more = true; more;)
-        if (!list_page((hdfs *)transport, path, entries, &more, err))
+        if (!list_page((dv_hdfs *)transport, path, entries, &more, err))
             return false;
     return true;
 }
@@ -140,14 +132,14 @@ static bool hdfs_request_read(dv_remote *remote, const char *path, dv_span span,
     g_string_printf(operation, "OPEN&offset=%" PRId64, span.start);
     if (span.end >= 0)
         g_string_append_printf(operation, "&length=%" PRId64, span.end - span.start);
-    request->url = url_of((hdfs *)remote, path, operation->str);
+    request->url = url_of((dv_hdfs *)remote, path, operation->str);
     request->follow = true;
     return true;
 }
 
 static void hdfs_free(dv_transport *transport)
 {
-    hdfs *h = (hdfs *)transport;
+    dv_hdfs *h = (dv_hdfs *)transport;
     dv_http_free(h->remote.http);
     g_free(h->origin);
     g_free(h->root);
@@ -193,7 +185,7 @@ dv_transport *dv_hdfs_transport_new(const dv_address *address, const dv_settings
     g_autoptr(GHashTable) parameters = dv_address_parameters(address, known, err);
     if (!parameters)
         return NULL;
-    hdfs *h = g_new0(hdfs, 1);
+    dv_hdfs *h = g_new0(dv_hdfs, 1);
     h->origin = g_strconcat(address->scheme, "://", address->host, NULL);
     h->root = root_of(address, settings);
     h->identity = identity_of(address, parameters, settings);
@@ -202,6 +194,7 @@ dv_transport *dv_hdfs_transport_new(const dv_address *address, const dv_settings
                       .stat = hdfs_stat,
                       .list = hdfs_list,
                       .open = dv_download,
+.writing = &dv_hdfs_writing,
                       .free = hdfs_free},
         .settings = settings,
         .http = http,

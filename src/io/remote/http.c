@@ -125,6 +125,7 @@ static void set_method(transfer *t, const dv_request *request)
         SET(POSTFIELDS, request->body.data ? request->body.data : "");
         SET(UPLOAD_BUFFERSIZE, TRANSFER_BUFFER_BYTES);
         t->headers = curl->slist_append(t->headers, "Expect:");
+        t->headers = curl->slist_append(t->headers, request->is_form ? "Content-Type: application/x-www-form-urlencoded" : "Content-Type: application/octet-stream");
     }
 }
 
@@ -259,7 +260,7 @@ dv_exchange *dv_http_call(dv_http *http, const dv_request *request, dv_error *er
     for (int failures = 1;; failures++) {
         g_autoptr(dv_exchange) exchange = dv_http_start(http, request);
         while (!exchange->done && !(request->head_only && exchange->status)) {
-            if (!request->cleanup && !dv_keep_going(err))
+            if (request->yields && !dv_keep_going(err))
                 return NULL;
             dv_http_pump(http, DV_IDLE_MILLISECONDS);
         }

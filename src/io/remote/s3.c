@@ -74,8 +74,7 @@ static bool list_page(dv_bucket *bucket, const char *prefix, int limit, char **t
     g_string_append_printf(
         query, "delimiter=%%2F&encoding-type=url&list-type=2&max-keys=%d&prefix=", limit);
     g_string_append_uri_escaped(query, prefix, NULL, false);
-    g_auto(dv_request) request = {0};
-    g_autoptr(dv_exchange) reply = dv_bucket_call(bucket, "/", query->str, &request, err);
+    g_autoptr(dv_exchange) reply = dv_bucket_call(bucket, (dv_s3_target){.path = "/", .query = query->str}, (dv_request){0}, err);
     if (!reply || !(dv_exchange_is_ok(reply) || dv_bucket_refusal(reply, err)))
         return false;
     page p = {.entries = entries};
@@ -114,11 +113,10 @@ static bool s3_list(dv_transport *transport, const char *path, GArray *entries, 
 static bool s3_stat(dv_transport *transport, const char *path, dv_entry *entry, dv_error *err)
 {
     dv_bucket *bucket = (dv_bucket *)transport;
-    g_auto(dv_request) request = {.method = "HEAD"};
     g_autoptr(dv_exchange) reply = NULL;
     *entry = (dv_entry){.kind = DV_ENTRY_MISSING};
     if (!g_str_has_suffix(path, "/")) {
-        reply = dv_bucket_call(bucket, path, "", &request, err);
+        reply = dv_bucket_call(bucket, (dv_s3_target){.path = path}, (dv_request){.method = "HEAD"}, err);
         if (!reply || (dv_exchange_is_busy(reply) && !dv_bucket_refusal(reply, err)))
             return false;
         if (dv_exchange_is_ok(reply))
@@ -143,7 +141,7 @@ static bool s3_request_read(dv_remote *remote, const char *path, dv_span span, d
                             dv_error *err)
 {
     dv_request_span(request, span);
-    return dv_bucket_address((dv_bucket *)remote, path, "", request, err);
+    return dv_bucket_address((dv_bucket *)remote, (dv_s3_target){.path = path}, request, err);
 }
 
 static void s3_free(dv_transport *transport)
@@ -167,6 +165,7 @@ dv_transport *dv_s3_transport_new(const dv_address *address, const dv_settings *
                       .stat = s3_stat,
                       .list = s3_list,
                       .open = dv_download,
+.writing = &dv_s3_writing,
                       .free = s3_free},
         .settings = settings,
         .http = http,

@@ -31,13 +31,17 @@ void dv_sigv4_sign(const dv_signing *signing, dv_request *request)
     const char *const headers[][2] = {
         {"host", signing->host},
         {"x-amz-content-sha256", PAYLOAD},
+        {"x-amz-copy-source", signing->copy_source},
+        {"x-amz-copy-source-range", signing->copy_range},
         {"x-amz-date", stamp},
         {"x-amz-security-token", keys->token},
     };
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) canonical = g_string_new(request->method ? request->method : "GET");
     g_string_append_printf(canonical, "\n%s\n%s\n", signing->path, signing->query);
-    for (size_t i = 0; i < G_N_ELEMENTS(headers) && headers[i][1]; i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
+        if (!headers[i][1])
+            continue;
         dv_request_header(request, headers[i][0], headers[i][1]);
         g_string_append_printf(canonical, "%s:%s\n", headers[i][0], headers[i][1]);
         g_string_append_printf(names, "%s%s", i > 0 ? ";" : "", headers[i][0]);
@@ -50,4 +54,12 @@ void dv_sigv4_sign(const dv_signing *signing, dv_request *request)
         g_strdup_printf(ALGORITHM " Credential=%s/%s, SignedHeaders=%s, Signature=%s", keys->key_id,
                         scope, names->str, signed_text);
     dv_request_header(request, "Authorization", value);
+}
+
+void dv_sigv4_leave_unsigned(const dv_signing *signing, dv_request *request)
+{
+    if (signing->copy_source)
+        dv_request_header(request, "x-amz-copy-source", signing->copy_source);
+    if (signing->copy_range)
+        dv_request_header(request, "x-amz-copy-source-range", signing->copy_range);
 }

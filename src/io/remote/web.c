@@ -47,7 +47,7 @@ static bool web_request_read(dv_remote *remote, const char *path, dv_span span, 
 static bool web_stat(dv_transport *transport, const char *path, dv_entry *entry, dv_error *err)
 {
     dv_remote *remote = (dv_remote *)transport;
-    g_auto(dv_request) request = {.head_only = true};
+    g_auto(dv_request) request = {.head_only = true, .yields = true};
     web_request_read(remote, path, (dv_span){0, 1}, &request, err);
     g_autoptr(dv_exchange) exchange = dv_http_call(remote->http, &request, err);
     if (!exchange)
