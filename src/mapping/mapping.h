@@ -21,6 +21,10 @@ void dv_mapping_free(dv_mapping *mapping);
  * a field that fits one of its columns gets that column's name. */
 const char *const *dv_mapping_column_names(const dv_mapping *mapping, const dv_table *table,
                                            const dv_fields *fields, dv_arena *arena, dv_error *err);
+/* For the same: every column that an entry or one of the source's name=value directories fills,
+ * ending with a NULL name. Add those that no field gave a type. */
+const dv_column *dv_mapping_other_columns(const dv_mapping *mapping, const dv_source *source,
+                                          dv_arena *arena);
 
 /* Plans a load. It has every column that the mapping may fill, since sources can differ; one that
  * a source lacks is unset in its rows. `key` and `mode` come from the schema settings. */
@@ -28,7 +32,8 @@ dv_write_plan *dv_mapping_plan_write(dv_mapping *mapping, const dv_table *table,
                                      dv_write_mode default_mode, dv_error *err);
 /* Chooses converters, once the store has prepared the plan. */
 void dv_mapping_prepare(dv_mapping *mapping, dv_codec *codec, bool null_to_unset_by_default);
-/* The names that a header is expected to have, NULL-ended. */
+/* The names that a header is expected to have, NULL-ended. Until a load is planned, only
+ * those that schema.mapping names. */
 const char *const *dv_mapping_expected(const dv_mapping *mapping);
 
 /* Matches one source's fields with the plan, or refuses them. Lives in the arena. Any thread may
