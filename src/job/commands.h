@@ -4,8 +4,8 @@
 #include "core/error.h"
 #include "executor/context.h"
 
-/* `job.*` and `schema.*`: the options of loading. */
-extern const dv_section dv_load_job_section, dv_load_schema_section;
+/* The options of loading. */
+extern const dv_section dv_load_job_section, dv_load_schema_section, dv_load_log_section;
 
 bool dv_load(const dv_context *context, dv_error *err);
 bool dv_unload(const dv_context *context, dv_error *err);

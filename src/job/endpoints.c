@@ -57,7 +57,7 @@ static const dv_option table_options[] = {
 const dv_section dv_table_section = {
     .prefix = "schema", .title = "Tables and mapping", .options = table_options};
 
-static const dv_connector *connector_named(const char *name)
+const dv_connector *dv_connector_named(const char *name)
 {
     for (const dv_connector *const *connector = dv_connectors; name && *connector; connector++)
         if (g_ascii_strcasecmp((*connector)->name, name) == 0)
@@ -67,7 +67,7 @@ static const dv_connector *connector_named(const char *name)
 
 static char *check_format(const char *name)
 {
-    if (g_ascii_strcasecmp(name, "auto") == 0 || connector_named(name))
+    if (g_ascii_strcasecmp(name, "auto") == 0 || dv_connector_named(name))
         return NULL;
     GString *text = g_string_new("expected one of auto");
     for (const dv_connector *const *connector = dv_connectors; *connector; connector++)
@@ -168,7 +168,7 @@ static bool overrides(const dv_settings *settings, const dv_connector *connector
 
 const dv_connector *dv_stated_connector(const dv_settings *settings)
 {
-    const dv_connector *stated = connector_named(dv_setting_text(settings, "connector.name"));
+    const dv_connector *stated = dv_connector_named(dv_setting_text(settings, "connector.name"));
     if (stated)
         return stated;
     for (const dv_connector *const *connector = dv_connectors; *connector; connector++)

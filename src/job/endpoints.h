@@ -22,6 +22,8 @@ bool dv_check_table_named(const dv_settings *settings, dv_error *err);
 bool dv_find_table(const dv_settings *settings, dv_store *store, bool writing,
                    const dv_table **table, dv_error *err);
 
+/* NULL for an unknown name, and for NULL. */
+const dv_connector *dv_connector_named(const char *name);
 /* The format that connector.name gives, or the first one whose own `url` is set; else NULL. */
 const dv_connector *dv_stated_connector(const dv_settings *settings);
 /* The format with the suffix of this file name, or NULL. */

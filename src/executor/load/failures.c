@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "core/lines.h"
+
 dv_rejected dv_locate(dv_locator *locator, const dv_chunk *chunk, const dv_failure *failure)
 {
     const dv_batch *batch = &chunk->batch;
@@ -9,9 +11,9 @@ dv_rejected dv_locate(dv_locator *locator, const dv_chunk *chunk, const dv_failu
     size_t row = failure->record - chunk->first;
     if (locator->chunk != chunk)
         *locator = (dv_locator){.chunk = chunk, .line = batch->start.line};
-    const char *bytes = batch->bytes.data;
-    for (size_t at = locator->offset; locator->line > 0 && at < batch->records[row].offset; at++)
-        locator->line += bytes[at] == '\n' || (bytes[at] == '\r' && bytes[at + 1] != '\n');
+    dv_slice before = {batch->bytes.data, batch->records[row].offset};
+    if (locator->line > 0)
+        locator->line += dv_count_lines(dv_slice_from(before, locator->offset));
     locator->offset = batch->records[row].offset;
     return (dv_rejected){.problem = failure->problem,
                          .source = origin->source.name,

@@ -1,0 +1,232 @@
+/* The load command: from settings to a prepared writer, a start, and a run. */
+#include "job/commands.h"
+
+#include <inttypes.h>
+
+#include "executor/load/load.h"
+#include "job/endpoints.h"
+#include "job/load/incremental.h"
+#include "job/load/start.h"
+#include "job/load/survey.h"
+
+enum {
+    CREATE_AUTO,
+    CREATE_ALWAYS
+};
+
+typedef struct load {
+    const dv_context *context;
+    const dv_settings *settings;
+    bool dry_run;
+    dv_arena arena;
+    dv_mapping *mapping;
+    dv_codec *codec;
+    dv_sources sources;
+    dv_throttle throttle;
+    dv_store *store;
+    dv_state *state, *files; /* Either may be NULL. */
+    bool more_files;
+    const dv_table *table; /* NULL if it is missing and the input has no fields to make it of. */
+    dv_write_plan *plan;
+    dv_writer *writer;
+    dv_write_traits traits;
+    dv_checkpoint checkpoint;
+} load;
+
+static const char *text_or_nothing(const dv_settings *settings, const char *path)
+{
+    const char *text = dv_setting_text(settings, path);
+    return text ? text : "";
+}
+
+static bool open_state(load *l, dv_error *err)
+{
+    dv_input *input = l->sources.reading.input;
+    g_autofree char *identity = g_strjoin("\n", dv_input_identity(input), l->store->name,
+                                          text_or_nothing(l->settings, "schema.keyspace"),
+                                          text_or_nothing(l->settings, "schema.table"),
+                                          text_or_nothing(l->settings, "schema.query"), NULL);
+    if (!l->dry_run && dv_setting_bool(l->settings, "log.checkpoint.enabled") &&
+        !(l->state = dv_state_open(l->settings, "load", identity, err)))
+        return false;
+    if (g_strcmp0(dv_setting_text(l->settings, "job.incremental"), "files") != 0)
+        return true;
+    l->files = dv_state_open(l->settings, "files", identity, err);
+    return l->files && dv_incremental_choose(l->files, input, &l->more_files, err);
+}
+
+static bool open_ends(load *l, dv_error *err)
+{
+    return dv_check_table_named(l->settings, err) &&
+           (l->mapping = dv_mapping_new(l->settings, true, l->context->notes, err)) &&
+           (l->codec = dv_codec_new(l->settings, err)) &&
+           dv_sources_open(&l->sources, l->context, err) &&
+           (l->store =
+                dv_open_store(l->context, l->dry_run ? DV_ACCESS_CHECK : DV_ACCESS_WRITE, err)) &&
+           open_state(l, err) && dv_sources_record(&l->sources, err);
+}
+
+static void expect_columns(load *l)
+{
+    const char **names = dv_arena_new(&l->arena, const char *, l->table->column_count + 1);
+    for (size_t i = 0; i < l->table->column_count; i++)
+        names[i] = l->table->columns[i].name;
+    l->sources.reading.expected = names;
+}
+
+static bool extend_table(load *l, dv_error *err)
+{
+    const dv_table *existing = l->table;
+    if (existing)
+        expect_columns(l);
+    const dv_table *wanted = dv_survey(&l->sources, l->mapping, l->codec, existing, &l->arena, err);
+    if (!wanted)
+        return false;
+    size_t added = wanted->column_count - (existing ? existing->column_count : 0);
+    if (added == 0)
+        return true;
+    l->table = l->store->driver->extend(l->store, wanted, err);
+    if (l->table)
+        dv_note(l->context->notes, DV_INFO, "%s the table %s with %zu column%s",
+                l->dry_run ? (existing ? "Would widen" : "Would create")
+                           : (existing ? "Widened" : "Created"),
+                wanted->name, added, added == 1 ? "" : "s");
+    return l->table != NULL;
+}
+
+static bool find_table(load *l, dv_error *err)
+{
+    if (!dv_find_table(l->settings, l->store, true, &l->table, err))
+        return false;
+    if (l->table)
+        return l->table->query ||
+               g_strcmp0(dv_setting_text(l->settings, "schema.onNewField"), "add") != 0 ||
+               extend_table(l, err);
+    int create = dv_setting_choice(l->settings, "schema.create");
+    if (create == CREATE_ALWAYS || (create == CREATE_AUTO && l->store->driver->creates_tables))
+        return extend_table(l, err);
+    return dv_fail(err, "%s; --schema.create true creates it", err->text);
+}
+
+static bool check_header(dv_chunk *chunk, void *mapping, dv_error *err)
+{
+    return dv_chunk_bind(chunk, mapping, err);
+}
+
+static bool prepare(load *l, dv_error *err)
+{
+    const dv_store_driver *driver = l->store->driver;
+    size_t memory = (size_t)dv_setting_integer(l->settings, "executor.maxMemory");
+    if (!(l->plan = dv_mapping_plan_write(l->mapping, l->table, driver->default_mode, err)) ||
+        !(l->writer = driver->open_writer(
+              l->store, l->plan, l->state ? dv_state_id(l->state) : NULL, memory, &l->traits, err)))
+        return false;
+    l->traits.repeatable |= dv_setting_bool(l->settings, "job.acceptDuplicates");
+    dv_mapping_prepare(l->mapping, l->codec, driver->null_to_unset);
+    dv_reading *reading = &l->sources.reading;
+    reading->expected = dv_mapping_expected(l->mapping);
+    reading->row_width = l->plan->slot_count;
+    reading->throttle = l->dry_run ? NULL : &l->throttle;
+    /* The first file's header is checked before any write in any case. */
+    return l->dry_run || !dv_setting_bool(l->settings, "job.preflight") ||
+           g_strv_length((char **)dv_input_files(reading->input)) < 2 ||
+           dv_sources_skim(&l->sources, check_header, l->mapping, err);
+}
+
+static bool run(load *l, bool from_start, dv_error *err)
+{
+    dv_loading loading = {
+        .context = l->context,
+        .reader = l->sources.reader,
+        .mapping = l->mapping,
+        .throttle = &l->throttle,
+        .rejects = dv_rejects_new(l->settings, l->context->log_directory, l->context->notes),
+        .preflight = from_start && dv_setting_bool(l->settings, "job.preflight"),
+        .traits = &l->traits,
+        .checkpoint = &l->checkpoint};
+    bool ok = l->dry_run ? dv_run_dry(&loading, err) : dv_run_load(&loading, err);
+    dv_error closing;
+    if (!dv_rejects_close(loading.rejects, &closing) && ok)
+        return dv_fail(err, "%s", closing.text);
+    return ok;
+}
+
+/* The reader counted records as it cut them, and the lanes as they settled them. */
+static bool check_counts(const load *l, dv_error *err)
+{
+    uint64_t cut = dv_reader_count(l->sources.reader);
+    uint64_t settled = dv_checkpoint_totals(&l->checkpoint).read;
+    return cut == settled ||
+           dv_fail_as(err, DV_INTERNAL,
+                      "the input has %" PRIu64 " records, but %" PRIu64 " were accounted for", cut,
+                      settled);
+}
+
+static bool write_rows(load *l, dv_error *err)
+{
+    l->checkpoint = (dv_checkpoint){.state = l->state,
+                                    .driver = l->store->driver,
+                                    .writer = l->writer,
+                                    .in_store = l->state && l->traits.keeps_progress,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER};
+    dv_start start = dv_decide_start(
+        &(dv_starting){&l->sources, l->store, l->plan, &l->traits, &l->checkpoint}, err);
+    if (start == DV_START_REFUSED || start == DV_START_NOT_NEEDED)
+        return start == DV_START_NOT_NEEDED;
+    if (!dv_checkpoint_begin(&l->checkpoint, l->context->log_directory, err) ||
+        (l->files && !dv_state_save(l->files, err)))
+        return false;
+    if (run(l, start == DV_START_AFRESH, err))
+        return (start == DV_START_UNCHECKED || check_counts(l, err)) &&
+               dv_checkpoint_end(&l->checkpoint, err);
+    if (err->fault == DV_INTERRUPTED)
+        dv_fail_as(err, DV_INTERRUPTED, "interrupted%s",
+                   l->state ? "; the same command goes on from here" : "");
+    return false;
+}
+
+static bool load_sources(load *l, dv_error *err)
+{
+    if (l->files && !*dv_input_files(l->sources.reading.input)) {
+        dv_note(l->context->notes, DV_INFO, "Nothing to do: there are no new files");
+        return true;
+    }
+    if (!find_table(l, err))
+        return false;
+    if (!l->table) {
+        dv_note(l->context->notes, DV_WARNING, "the input has no fields, so no table was created");
+        return true;
+    }
+    if (!prepare(l, err))
+        return false;
+    if (l->dry_run)
+        return dv_sources_read(&l->sources, false, err) && run(l, true, err);
+    return write_rows(l, err);
+}
+
+static void close_ends(load *l)
+{
+    dv_checkpoint_clear(&l->checkpoint);
+    if (l->writer)
+        l->store->driver->close_writer(l->writer);
+    dv_sources_close(&l->sources);
+    dv_mapping_free(l->mapping);
+    dv_codec_free(l->codec);
+    dv_close_store(l->store);
+    dv_arena_clear(&l->arena);
+}
+
+bool dv_load(const dv_context *context, dv_error *err)
+{
+    load l = {.context = context,
+              .settings = context->settings,
+              .dry_run = dv_setting_bool(context->settings, "engine.dryRun")};
+    dv_throttle_init(&l.throttle, context->settings);
+    bool ok = open_ends(&l, err) && load_sources(&l, err);
+    close_ends(&l);
+    ok = ok && (!l.files || l.dry_run || dv_incremental_finish(l.files, err)) &&
+         (!l.state || dv_checkpoint_finish(l.state, err));
+    dv_state_close(l.files);
+    dv_state_close(l.state);
+    return ok && (!l.more_files || l.dry_run || dv_load(context, err));
+}

@@ -1,0 +1,67 @@
+#include "job/commands.h"
+
+static const dv_option job_options[] = {
+    {.name = "preflight",
+     .type = DV_OPTION_BOOL,
+     .fallback = "true",
+     .help = "Refuses a load before anything is written if any file's header does not fit the "
+             "table, or if a column fails in every record at the start of the input."},
+    {.name = "ifLoaded",
+     .type = DV_OPTION_CHOICE,
+     .fallback = "fail",
+     .choices = DV_CHOICES("fail", "skip", "load"),
+     .help = "What to do when this job has already loaded this very input and the table has not "
+             "been emptied since: fail where loading it would add a second copy, skip it, or load "
+             "it again."},
+    {.name = "resume",
+     .type = DV_OPTION_CHOICE,
+     .fallback = "auto",
+     .choices = DV_CHOICES("auto", "never", "anyway"),
+     .help = "Whether a load goes on from where an unfinished run stopped: auto if its input and "
+             "settings are the same, never, or anyway, by the number of records alone."},
+    {.name = "acceptDuplicates",
+     .type = DV_OPTION_BOOL,
+     .fallback = "false",
+     .help = "Writes rows of unknown outcome again, at the risk of applying them twice, instead of "
+             "setting them aside as in doubt."},
+    {.name = "incremental",
+     .type = DV_OPTION_CHOICE,
+     .fallback = "none",
+     .choices = DV_CHOICES("none", "files"),
+     .help = "With files, a load takes only the files that this job has not loaded, and refuses "
+             "one that has changed since."},
+    {0},
+};
+
+const dv_section dv_load_job_section = {.prefix = "job", .title = "Jobs", .options = job_options};
+
+static const dv_option schema_options[] = {
+    {.name = "create",
+     .type = DV_OPTION_CHOICE,
+     .fallback = "auto",
+     .choices = DV_CHOICES("auto", "true", "false"),
+     .help = "Whether a missing table is created, with types that keep every value of the input "
+             "as it is written, and schema.key as its primary key. With auto, only on SQLite."},
+    {.name = "types",
+     .type = DV_OPTION_MAP,
+     .flags = DV_OPTION_SHAPES_ROWS,
+     .fallback = "{}",
+     .help = "The types of the columns that davit creates, by name, such as {id: bigint, price: "
+             "\"decimal(12,2)\"}. Where it gives them all, CSV is not scanned for them first."},
+    {0},
+};
+
+const dv_section dv_load_schema_section = {
+    .prefix = "schema", .title = "Tables and mapping", .options = schema_options};
+
+static const dv_option log_options[] = {
+    {.name = "checkpoint.enabled",
+     .type = DV_OPTION_BOOL,
+     .fallback = "true",
+     .help = "Whether a load keeps its progress. When false it neither resumes nor knows that it "
+             "has run before."},
+    {0},
+};
+
+const dv_section dv_load_log_section = {
+    .prefix = "log", .title = "Logs and rejects", .options = log_options};

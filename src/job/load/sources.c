@@ -1,0 +1,109 @@
+#include "job/load/sources.h"
+
+#include <stdio.h>
+
+#include "core/stop.h"
+#include "job/endpoints.h"
+#include "job/registry.h"
+
+static const dv_connector *choose_format(const dv_settings *settings, dv_input *input,
+                                         const dv_source *source, dv_error *err)
+{
+    const dv_connector *connector = dv_stated_connector(settings);
+    if (!connector)
+        connector = dv_connector_named(source->format);
+    if (!connector)
+        connector = dv_connector_for_name(source->label);
+    if (connector)
+        return connector;
+    dv_slice start;
+    if (!dv_input_peek(input, &start, err))
+        return NULL;
+    for (const dv_connector *const *candidate = dv_connectors; *candidate; candidate++)
+        if ((*candidate)->recognises && (*candidate)->recognises(start))
+            return *candidate;
+    return dv_connectors[0];
+}
+
+/* With no format stated, one that has settings of its own still says where to look for files. */
+static const dv_connector *locating_connector(const dv_settings *settings)
+{
+    const dv_connector *stated = dv_stated_connector(settings);
+    for (const dv_connector *const *connector = dv_connectors; !stated && *connector; connector++)
+        if (dv_settings_given_below(settings, (*connector)->section->prefix))
+            return *connector;
+    return stated;
+}
+
+bool dv_sources_open(dv_sources *sources, const dv_context *context, dv_error *err)
+{
+    static const char *const no_names[] = {NULL};
+    const dv_settings *settings = context->settings;
+    const dv_connector *stated = dv_stated_connector(settings);
+    g_autoptr(GPtrArray) suffixes = g_ptr_array_new();
+    for (const dv_connector *const *connector = dv_connectors; *connector; connector++)
+        for (const char *const *suffix = (*connector)->suffixes; *suffix; suffix++)
+            if (!stated || stated == *connector)
+                g_ptr_array_add(suffixes, (char *)*suffix);
+    g_ptr_array_add(suffixes, NULL);
+
+    *sources = (dv_sources){.context = context,
+                            .reading = {.settings = settings,
+                                        .notes = context->notes,
+                                        .choose_format = choose_format,
+                                        .expected = no_names}};
+    sources->suffixes = (const char **)g_ptr_array_steal(suffixes, NULL);
+    sources->reading.input =
+        dv_input_open(dv_connector_settings(settings, locating_connector(settings)),
+                      sources->suffixes, context->notes, err);
+    return sources->reading.input != NULL;
+}
+
+void dv_sources_close(dv_sources *sources)
+{
+    dv_reader_free(sources->reader);
+    dv_input_close(sources->reading.input);
+    g_free(sources->suffixes);
+}
+
+dv_reader *dv_sources_read(dv_sources *sources, bool again, dv_error *err)
+{
+    dv_input *input = sources->reading.input;
+    if (sources->reader && !dv_input_rewind(input, err))
+        return NULL;
+    dv_input_spool(input, again ? sources->context->log_directory : NULL);
+    dv_reader_free(sources->reader);
+    sources->reader = dv_reader_new(&sources->reading);
+    return sources->reader;
+}
+
+void dv_sources_commit(dv_sources *sources)
+{
+    dv_input_spool(sources->reading.input, NULL);
+}
+
+bool dv_sources_skim(dv_sources *sources, bool (*use)(dv_chunk *chunk, void *data, dv_error *err),
+                     void *data, dv_error *err)
+{
+    dv_reader *reader = dv_sources_read(sources, true, err);
+    dv_chunk *chunk = g_new0(dv_chunk, 1);
+    bool ok = reader != NULL;
+    for (dv_read status = DV_READ_CHUNK; ok && status != DV_READ_END && status != DV_READ_ERROR;) {
+        status = dv_reader_next(reader, chunk, err);
+        ok = dv_keep_going(err) && (status != DV_READ_CHUNK || use(chunk, data, err));
+        if (status == DV_READ_CHUNK)
+            dv_reader_leave_source(reader);
+        dv_chunk_reset(chunk);
+    }
+    dv_chunk_free(chunk);
+    return ok;
+}
+
+bool dv_sources_record(const dv_sources *sources, dv_error *err)
+{
+    g_autofree char *path = g_build_filename(sources->context->log_directory, "inputs.txt", NULL);
+    FILE *list = fopen(path, "ae");
+    for (const char *const *file = dv_input_files(sources->reading.input); list && *file; file++)
+        fprintf(list, "%s\n", *file);
+    return (list && fclose(list) == 0) || dv_fail_errno(err, "cannot write %s", path);
+}

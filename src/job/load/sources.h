@@ -1,0 +1,27 @@
+/* The input of a load, which may be read several times before it is loaded. */
+#pragma once
+
+#include "executor/context.h"
+#include "executor/read/reader.h"
+
+typedef struct dv_sources {
+    const dv_context *context;
+    dv_reading reading;
+    const char **suffixes;
+    dv_reader *reader; /* Of the current pass; NULL before the first. */
+} dv_sources;
+
+bool dv_sources_open(dv_sources *sources, const dv_context *context, dv_error *err);
+void dv_sources_close(dv_sources *sources);
+
+/* Begins a pass from the first source. With `again`, another may follow it, so pipes are kept. */
+dv_reader *dv_sources_read(dv_sources *sources, bool again, dv_error *err);
+/* The current pass turns out to be the last. */
+void dv_sources_commit(dv_sources *sources);
+
+/* A pass that gives `use` the first chunk of every source. It ends quietly at damaged input, which
+ * the load itself reports once it has written the records before it. */
+bool dv_sources_skim(dv_sources *sources, bool (*use)(dv_chunk *chunk, void *data, dv_error *err),
+                     void *data, dv_error *err);
+/* Lists the files in the log directory. */
+bool dv_sources_record(const dv_sources *sources, dv_error *err);

@@ -1,0 +1,188 @@
+#include "job/load/start.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+enum {
+    RESUME_AUTO,
+    RESUME_NEVER,
+    RESUME_ANYWAY
+};
+enum {
+    IF_LOADED_FAIL,
+    IF_LOADED_SKIP,
+    IF_LOADED_LOAD
+};
+
+typedef struct decision {
+    dv_starting at;
+    const dv_context *context;
+    uint64_t shape;
+    dv_tally earlier;
+} decision;
+
+static uint64_t shape_of(const dv_settings *settings, const dv_write_plan *plan)
+{
+    g_autofree char *shaping = dv_settings_row_shape(settings);
+    g_autoptr(GString) text = g_string_new(shaping);
+    for (size_t i = 0; i < plan->slot_count; i++)
+        g_string_append_printf(text, "\n%s %s", plan->slots[i].name, plan->slots[i].type->name);
+    return XXH3_64bits(text->str, text->len);
+}
+
+static dv_start start_afresh(const decision *d, const char *why, dv_error *err)
+{
+    if (why)
+        dv_note(d->context->notes, DV_INFO, "Starting afresh: %s", why);
+    return dv_checkpoint_restart(d->at.checkpoint, d->at.traits->lanes, d->shape, err) &&
+                   dv_sources_read(d->at.sources, false, err)
+               ? DV_START_AFRESH
+               : DV_START_REFUSED;
+}
+
+/* Whether rows that the job wrote have surely been removed. */
+static bool was_emptied(const decision *d, bool *emptied, dv_error *err)
+{
+    const dv_write_plan *plan = d->at.plan;
+    *emptied = false;
+    return d->earlier.written == 0 || plan->mode == DV_DELETE || plan->table->query ||
+           d->at.store->driver->is_empty(d->at.store, plan->table, emptied, err);
+}
+
+/* Reads the input as far as the marks vouch for it, keeping the records from `first` on. */
+static bool compare_input(const decision *d, uint64_t first, bool may_restart, bool *same,
+                          dv_error *err)
+{
+    const dv_checkpoint *checkpoint = d->at.checkpoint;
+    dv_place places[2] = {checkpoint->marks[0].early, {0}};
+    for (size_t lane = 0; lane < checkpoint->lanes; lane++)
+        if (checkpoint->marks[lane].place.offset > places[1].offset)
+            places[1] = checkpoint->marks[lane].place;
+    dv_reader *reader = dv_sources_read(d->at.sources, may_restart, err);
+    return reader && dv_reader_catch_up(reader, first, places, G_N_ELEMENTS(places), same, err);
+}
+
+/* Where the input was the same up to the end of a source, whether another source follows. */
+static bool input_goes_on(const decision *d, bool *goes_on, dv_error *err)
+{
+    uint64_t end = d->at.checkpoint->marks[0].place.offset;
+    dv_chunk *chunk = g_new0(dv_chunk, 1);
+    dv_read status;
+    do {
+        dv_chunk_reset(chunk);
+        status = dv_reader_next(d->at.sources->reader, chunk, err);
+    } while (status == DV_READ_CHUNK && chunk->end.offset <= end);
+    dv_chunk_free(chunk);
+    *goes_on = status != DV_READ_END;
+    return status != DV_READ_ERROR || err->fault != DV_INTERRUPTED;
+}
+
+static dv_start after_finished_run(const decision *d, dv_error *err)
+{
+    int policy = d->context->continues ? IF_LOADED_SKIP
+                                       : dv_setting_choice(d->context->settings, "job.ifLoaded");
+    bool matters =
+        policy == IF_LOADED_SKIP || (policy == IF_LOADED_FAIL && d->at.traits->adds_copies);
+    if (!matters || d->earlier.written == 0 || d->at.checkpoint->marks[0].shape != d->shape)
+        return start_afresh(d, NULL, err);
+    bool emptied, same = false, goes_on = false;
+    if (!was_emptied(d, &emptied, err) ||
+        (!emptied && !compare_input(d, UINT64_MAX, true, &same, err)) ||
+        (same && !input_goes_on(d, &goes_on, err)))
+        return DV_START_REFUSED;
+    if (!same || goes_on)
+        return start_afresh(d, NULL, err);
+    if (policy == IF_LOADED_FAIL) {
+        dv_fail(err,
+                "this job has already loaded this input (%" PRIu64 " rows), and would add a second "
+                "copy; empty the table, or set job.ifLoaded to load or skip",
+                d->earlier.written);
+        return DV_START_REFUSED;
+    }
+    if (d->context->continues)
+        dv_ledger_carry(d->context->ledger, &d->earlier);
+    dv_note(d->context->notes, DV_INFO, "Nothing to do: this job has already loaded this input");
+    return DV_START_NOT_NEEDED;
+}
+
+static dv_start resume(const decision *d, dv_start start)
+{
+    dv_sources_commit(d->at.sources);
+    dv_ledger_carry(d->context->ledger, &d->earlier);
+    dv_note(d->context->notes, DV_INFO, "Resuming: %" PRIu64 " records are already settled",
+            d->earlier.read);
+    return start;
+}
+
+static dv_start resume_unchecked(const decision *d, const char *change, dv_error *err)
+{
+    dv_checkpoint *checkpoint = d->at.checkpoint;
+    for (dv_mark *mark = checkpoint->marks; mark < checkpoint->marks + checkpoint->lanes; mark++) {
+        mark->early = mark->place = (dv_place){0};
+        mark->shape = d->shape;
+    }
+    dv_note(d->context->notes, DV_WARNING, "%s; going on by the number of records", change);
+    return dv_sources_read(d->at.sources, false, err) ? resume(d, DV_START_UNCHECKED)
+                                                      : DV_START_REFUSED;
+}
+
+static bool restart_is_harmless(const decision *d)
+{
+    const dv_checkpoint *checkpoint = d->at.checkpoint;
+    bool attempted = d->earlier.written + d->earlier.in_doubt > 0;
+    for (size_t lane = 0; lane < checkpoint->lanes; lane++)
+        attempted |= checkpoint->marks[lane].attempted > 0;
+    return d->at.traits->repeatable || !attempted || checkpoint->phase == DV_PHASE_WRITTEN;
+}
+
+static dv_start after_unfinished_run(const decision *d, bool anyway, dv_error *err)
+{
+    const dv_checkpoint *checkpoint = d->at.checkpoint;
+    bool harmless = restart_is_harmless(d), emptied, same = false;
+    if (!was_emptied(d, &emptied, err))
+        return DV_START_REFUSED;
+    if (emptied)
+        return start_afresh(d, "the table has been emptied since the unfinished run", err);
+
+    uint64_t first = UINT64_MAX;
+    for (size_t lane = 0; lane < checkpoint->lanes; lane++)
+        first = MIN(first, dv_mark_first_wanted(&checkpoint->marks[lane]));
+    const char *change = "the input has changed since the unfinished run";
+    bool lanes_fit = checkpoint->lanes <= d->at.traits->lanes;
+    if (!lanes_fit)
+        change = "the unfinished run had more connections (executor.threads, store.maxConnections)";
+    else if (checkpoint->marks[0].shape != d->shape)
+        change = "the table's columns or the settings that shape rows have changed since the "
+                 "unfinished run";
+    else if (!compare_input(d, first, harmless || anyway, &same, err))
+        return DV_START_REFUSED;
+
+    if (same)
+        return resume(d, DV_START_RESUMED);
+    if (anyway && lanes_fit)
+        return resume_unchecked(d, change, err);
+    if (harmless)
+        return start_afresh(d, change, err);
+    dv_fail(err,
+            "%s, which wrote %" PRIu64 " rows. Undo the change; or remove those rows and run with "
+            "--job.resume never; or, if its %" PRIu64 " records still come first, run with "
+            "--job.resume anyway",
+            change, d->earlier.written, d->earlier.read);
+    return DV_START_REFUSED;
+}
+
+dv_start dv_decide_start(const dv_starting *starting, dv_error *err)
+{
+    const dv_context *context = starting->sources->context;
+    dv_checkpoint *checkpoint = starting->checkpoint;
+    decision d = {*starting, context, shape_of(context->settings, starting->plan), {0}};
+    int policy = dv_setting_choice(context->settings, "job.resume");
+    if (!dv_checkpoint_read(checkpoint, err))
+        return policy == RESUME_NEVER ? start_afresh(&d, NULL, err) : DV_START_REFUSED;
+    d.earlier = dv_checkpoint_totals(checkpoint);
+    if (checkpoint->lanes > 0 && checkpoint->phase == DV_PHASE_FINISHED)
+        return after_finished_run(&d, err);
+    if (checkpoint->lanes == 0 || policy == RESUME_NEVER)
+        return start_afresh(&d, NULL, err);
+    return after_unfinished_run(&d, policy == RESUME_ANYWAY, err);
+}

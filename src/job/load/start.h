@@ -1,0 +1,25 @@
+/* Where a load starts, given what earlier runs of its job left. */
+#pragma once
+
+#include "executor/load/checkpoint.h"
+#include "job/load/sources.h"
+
+typedef enum dv_start {
+    DV_START_REFUSED,
+    DV_START_AFRESH,
+    DV_START_RESUMED,
+    DV_START_UNCHECKED, /* Resumed by the number of records, on input that may have changed. */
+    DV_START_NOT_NEEDED,
+} dv_start;
+
+typedef struct dv_starting {
+    dv_sources *sources;
+    dv_store *store;
+    const dv_write_plan *plan;
+    const dv_write_traits *traits;
+    dv_checkpoint *checkpoint;
+} dv_starting;
+
+/* Leaves the checkpoint's marks and the sources' reader ready for the load, and carries the totals
+ * of a run that it continues. */
+dv_start dv_decide_start(const dv_starting *starting, dv_error *err);

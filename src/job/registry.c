@@ -1,0 +1,49 @@
+#include "job/registry.h"
+
+#include "build_config.h"
+#include "connector/csv/csv.h"
+#include "executor/state.h"
+#include "executor/unload/losses.h"
+#include "io/output/options.h"
+#include "job/commands.h"
+#include "job/endpoints.h"
+#include "mapping/mapping.h"
+#include "report/report.h"
+#include "store/sqlite/sqlite.h"
+
+/* The first is taken where nothing says otherwise. */
+const dv_connector *const dv_connectors[] = {
+    &dv_csv_connector,
+    NULL,
+};
+
+const dv_store_driver *const dv_stores[] = {
+    &dv_sqlite_store,
+    NULL,
+};
+
+static void add(GPtrArray *all, const dv_section *const *sections)
+{
+    for (; sections && *sections; sections++)
+        g_ptr_array_add(all, (dv_section *)*sections);
+}
+
+#define ADD(all, ...) add(all, (const dv_section *const[]){__VA_ARGS__, NULL})
+
+GPtrArray *dv_all_sections(void)
+{
+    GPtrArray *all = g_ptr_array_new();
+    ADD(all, &dv_state_section, &dv_load_job_section);
+    ADD(all, &dv_format_section, &dv_input_section, &dv_output_section);
+    for (const dv_connector *const *connector = dv_connectors; *connector; connector++)
+        ADD(all, (*connector)->section);
+    ADD(all, &dv_s3_section);
+    ADD(all, &dv_table_section, &dv_mapping_section, &dv_load_schema_section);
+    ADD(all, &dv_codec_section);
+    ADD(all, &dv_engine_section, &dv_executor_section, &dv_unload_section);
+    ADD(all, &dv_log_section, &dv_load_log_section, &dv_monitoring_section);
+    ADD(all, &dv_store_section);
+    for (const dv_store_driver *const *driver = dv_stores; *driver; driver++)
+        add(all, (*driver)->sections);
+    return all;
+}
