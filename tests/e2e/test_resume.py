@@ -1,0 +1,226 @@
+"""Whatever stops a load into SQLite, the same command finishes it exactly once.
+
+KILLS sets how many seeded runs are killed for each kind of table.
+"""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import time
+
+import jsonschema
+import pytest
+
+from harness import ROOT
+
+LOAD = ("load", "-url", "in.csv", "-t", "t", "-maxErrors", -1)
+SLOWLY = ("--executor.maxPerSecond", 2000)
+TABLES = {
+    "plain": "create table t (id integer, name text check (name != 'refused'))",
+    "keyed": "create table t (id integer, name text check (name != 'refused'), primary key (name, id))",
+}
+
+
+def text_of(rows):
+    return "id,name\n" + "".join(f"{id},{name}\n" for id, name in rows)
+
+
+def numbered(count, start=0):
+    return [(i, f"name {i * 7919 % 1009}") for i in range(start, start + count)]
+
+
+def wait_for_rows(davit, process):
+    deadline = time.monotonic() + 60
+    while not davit.rows("select 1 from t limit 1"):
+        assert time.monotonic() < deadline and process.poll() is None
+        time.sleep(0.02)
+
+
+def stop_midway(davit, *args, stop=signal.SIGKILL):
+    with davit.start(*args, *SLOWLY) as process:
+        wait_for_rows(davit, process)
+        process.send_signal(stop)
+        stdout, _ = process.communicate()
+    return process.returncode, stdout
+
+
+@pytest.fixture
+def job(davit):
+    davit.script(TABLES["plain"])
+    davit.write("in.csv", text_of(numbered(50_000)))
+    return davit
+
+
+@pytest.fixture
+def killed(job):
+    stop_midway(job, *LOAD)
+    return job
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("KILLS", 2))))
+@pytest.mark.parametrize("kind", [*TABLES, "created"])
+def test_kills_at_random_moments(davit, kind, seed):
+    chance = random.Random(f"{kind} {seed}")
+    rows = numbered(150_000)
+    bad = sorted(chance.sample(range(len(rows)), 0 if kind == "created" else 40))
+    for i in bad:
+        rows[i] = chance.choice([(f"x{i}", "unconverted"), (i, "refused")])
+    davit.write("in.csv", text_of(rows))
+    for database in ("trial.db", "davit.db"):
+        davit.script(TABLES.get(kind, ""), database)
+    code = 1 if bad else 0
+    command = (*LOAD, "--executor.maxMemory", "16MiB", "--executor.threads", chance.randint(1, 3))
+    started = time.monotonic()
+    davit(*command, "-db", "sqlite:trial.db", "-logDir", "trial", code=code)
+    whole_run = time.monotonic() - started
+
+    for _ in range(chance.randint(1, 4)):
+        with davit.start(*command) as process:
+            try:
+                process.communicate(timeout=chance.uniform(0, whole_run))
+                break
+            except subprocess.TimeoutExpired:
+                process.kill()
+    if process.returncode != code:
+        summary = davit.summary(*command, code=(code, 3))
+        if summary["stopped_because"]:
+            assert "already loaded" in summary["errors"][0], "killed after its last write"
+        else:
+            assert (summary["read"], summary["rejected"]) == (len(rows), len(bad))
+
+    good = [row for row in rows if row[1].startswith("name")]
+    assert davit.rows("select * from t order by id") == good
+    assert davit.rows("select name from sqlite_master where type = 'table'") == [("t",)]
+    kept = [line for line in davit.logged("*.bad").decode().splitlines() if line != "id,name"]
+    assert sorted(kept) == sorted("{},{}".format(*rows[i]) for i in bad)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_load_resumably(job, stop):
+    code, stdout = stop_midway(job, *LOAD, "--json", stop=stop)
+    summary = json.loads(stdout)
+    assert (code, summary["stopped_because"]) == (4, "interrupted")
+    assert job.rows("select count(*) from t") == [(summary["written"],)]
+    assert job.summary(*LOAD)["written"] == 50_000
+    assert job.rows("select * from t") == numbered(50_000)
+
+
+def test_a_signal_ends_a_wait_on_a_silent_pipe(job):
+    with job.start("load", "-t", "t") as process:
+        process.stdin.write(b"id,name\n1,a\n")
+        process.stdin.flush()
+        wait_for_rows(job, process)
+        process.terminate()
+        assert process.wait(60) == 4
+    job("load", "-t", "t", stdin="id,name\n1,a\n2,b\n")
+    assert job.rows("select * from t") == [(1, "a"), (2, "b")]
+
+
+def test_two_runs_of_one_job_exclude_each_other(job):
+    with job.start(*LOAD, *SLOWLY) as first:
+        wait_for_rows(job, first)
+        assert "another run" in job(*LOAD, code=3).err
+        first.kill()
+    job(*LOAD)
+    assert job.rows("select * from t") == numbered(50_000)
+
+
+def test_progress_in_the_database_outlives_the_log_directory(killed):
+    killed(*LOAD, "-logDir", "elsewhere")
+    assert killed.rows("select * from t") == numbered(50_000)
+
+
+def test_changed_input_is_never_skipped_into(killed):
+    before = killed.rows("select * from t")
+    killed.write("in.csv", text_of(numbered(50_000, start=1)))
+    error = killed(*LOAD, code=3).err
+    assert "input has changed" in error and "job.resume" in error
+    assert killed.rows("select * from t") == before
+
+    killed.script("delete from t")
+    killed(*LOAD)
+    assert killed.rows("select * from t") == numbered(50_000, start=1)
+
+
+def test_input_may_change_beyond_what_was_read(killed):
+    killed.write("in.csv", text_of(numbered(60_000)))
+    killed(*LOAD)
+    assert killed.rows("select * from t") == numbered(60_000)
+
+
+def test_changed_settings_are_refused(killed):
+    assert "settings that shape rows" in killed(*LOAD, "-nullStrings", "x", code=3).err
+
+
+def test_a_run_can_go_on_anyway(killed):
+    killed.write("in.csv", text_of(numbered(50_000)).replace("\n", "\r\n"))
+    killed(*LOAD, "--job.resume", "anyway")
+    assert killed.rows("select * from t") == numbered(50_000)
+
+
+def test_a_run_can_start_afresh(killed):
+    before = killed.rows("select * from t")
+    killed(*LOAD, "--job.resume", "never")
+    assert killed.rows("select * from t") == before + numbered(50_000)
+
+
+def test_an_upsert_starts_afresh_on_changed_input(davit):
+    davit.script("create table t (id integer primary key, name text)")
+    davit.write("in.csv", text_of(numbered(50_000)))
+    stop_midway(davit, *LOAD, "--schema.mode", "upsert")
+    davit.write("in.csv", text_of((i, "new") for i in range(50_000)))
+    davit(*LOAD, "--schema.mode", "upsert")
+    assert davit.rows("select name, count(*) from t group by name") == [("new", 50_000)]
+
+
+@pytest.mark.parametrize("url", ["in.csv", "-"])
+def test_a_finished_load_is_not_repeated(davit, url):
+    def load(text, *args, code=0):
+        davit.write("in.csv", text)
+        result = davit("load", "-url", url, "-t", "t", *args, stdin=text, code=code)
+        return davit.rows("select count(*) from t")[0][0], result.err
+
+    text = text_of(numbered(30_000))
+    assert load(text)[0] == 30_000
+    count, error = load(text, code=3)
+    assert count == 30_000 and "job.ifLoaded" in error
+    assert load(text, "--job.ifLoaded", "skip")[0] == 30_000
+    assert load(text, "--job.ifLoaded", "load")[0] == 60_000
+    davit.script("delete from t")
+    assert load(text)[0] == 30_000
+    assert load(text + "1,one more\n")[0] == 60_001
+    assert load(text_of([(1, "other")]))[0] == 60_002
+
+
+def test_an_incremental_job_loads_each_file_once(davit):
+    command = ("load", "-url", "in", "-t", "t", "--job.incremental", "files")
+    davit.write("in/b.csv", text_of(numbered(2)))
+    assert davit.summary(*command)["written"] == 2
+    assert davit.summary(*command)["written"] == 0
+    davit.write("in/a.csv", text_of(numbered(3, start=2)))
+    os.utime(davit.dir / "in/b.csv", (1, 1))
+    assert davit.summary(*command)["written"] == 3
+    assert davit.rows("select * from t") == numbered(5)
+
+    davit.write("in/b.csv", text_of(numbered(3)))
+    assert "b.csv has changed" in davit(*command, code=3).err
+
+
+def test_an_incremental_job_finishes_its_files_before_new_ones(job):
+    command = ("load", "-url", "*.csv", "-t", "t", "--job.incremental", "files")
+    stop_midway(job, *command)
+    job.write("earlier name.csv", text_of(numbered(5, start=50_000)))
+    assert job.summary(*command)["written"] == 50_005
+    assert job.rows("select * from t") == numbered(50_005)
+
+
+def test_saved_progress_and_the_summary_follow_their_schemas(job):
+    def check(document, name):
+        jsonschema.validate(document, json.loads((ROOT / f"schemas/{name}.schema.json").read_text()))
+
+    job.write("in.csv", text_of([("x", "unconverted"), (1, "a")]))
+    check(job.summary(*LOAD, "--job.incremental", "files", code=1), "summary")
+    for kind in ("load", "files"):
+        check(json.loads(next(job.dir.glob(f"logs/state/{kind}-*.json")).read_text()), "checkpoint")
