@@ -16,5 +16,7 @@ void dv_json_add_string(dv_buffer *out, dv_slice text);
  * DV_SYNTAX_JSON formatter of DV_KIND_ANY, and writes the items of the last two. */
 bool dv_json_add_nested(const dv_formatter *scalars, const dv_cell *cell, dv_buffer *out,
                         dv_error *err);
-/* The same, in place, to DV_TEXT. */
+/* The same, in place, to DV_TEXT. An ObjectId becomes its hex digits. */
 bool dv_nested_to_text(const dv_formatter *scalars, dv_cell *cell, dv_arena *arena, dv_error *err);
+/* The formatter that those two take. */
+const dv_formatter *dv_json_scalars(dv_codec *codec, const char *column);
