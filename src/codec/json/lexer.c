@@ -50,7 +50,7 @@ bool dv_json_colon(dv_json_lexer *lexer)
 static bool is_key_byte(char byte)
 {
     return g_ascii_isalnum(byte) || (unsigned char)byte >= 0x80 ||
-           (byte != '\0' && strchr("_$@#*+-", byte));
+           (byte != '\0' && strchr("_$@*+-", byte));
 }
 
 static bool read_bare_key(dv_json_lexer *lexer, dv_slice *key)

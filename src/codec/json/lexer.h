@@ -110,8 +110,26 @@ bool dv_json_finish(dv_json_lexer *lexer);
 
 bool dv_json_any_value(dv_json_lexer *lexer, dv_cell *cell);
 
-/* Reads the commonest spellings of strings and numbers, where no blank comes first. */
-static inline const char *dv_json_quick_value(const char *at, const char *end, dv_cell *cell)
+/* Whether a comma or a closing bracket is at `at`. */
+static inline bool dv_json_ends_item(const char *at, const char *end)
+{
+    return at < end && (*at == ',' || (*at | 0x20) == '}');
+}
+
+static inline const char *dv_json_quick_word(const char *at, const char *end, dv_cell *cell)
+{
+    /* With no branch on which truth it is, since that cannot be predicted. */
+    bool is_true = memcmp(at, "true", 4) == 0;
+    bool is_bool = is_true | ((memcmp(at, "fals", 4) == 0) & (at[4] == 'e'));
+    const char *stop = at + 4 + (is_bool ^ is_true);
+    *cell = dv_integer_cell(is_bool ? DV_BOOL : DV_NULL, is_true);
+    return (is_bool || memcmp(at, "null", 4) == 0) && dv_json_ends_item(stop, end) ? stop : NULL;
+}
+
+/* Reads the commonest spellings of a scalar, where no blank comes first. Returns its end, or NULL
+ * for anything else. */
+__attribute__((always_inline)) static inline const char *
+dv_json_quick_value(const char *at, const char *end, dv_cell *cell)
 {
     if (*at == '"') {
         const char *quote = dv_json_plain_end(at + 1, end);
@@ -120,20 +138,20 @@ static inline const char *dv_json_quick_value(const char *at, const char *end, d
         *cell = dv_bytes_cell(DV_TEXT, at + 1, (size_t)(quote - at - 1));
         return quote + 1;
     }
+    if (*at > '9')
+        return dv_json_quick_word(at, end, cell);
     const char *whole = at + (*at == '-');
     const char *stop = dv_json_digits_end(whole, end);
-    if (stop == whole || stop >= end || (*whole == '0' && stop > whole + 1))
+    if (G_UNLIKELY((stop == whole) | (stop >= end) | ((*whole == '0') & (stop > whole + 1))))
         return NULL;
     if (*stop == '.') {
         const char *fraction = stop + 1;
         stop = dv_json_digits_end(fraction, end);
-        if (G_UNLIKELY(stop == fraction || stop >= end))
+        if (G_UNLIKELY(stop == fraction))
             return NULL;
     }
-    if (G_UNLIKELY(*stop != ',' && (*stop | 0x20) != '}'))
-        return NULL;
     *cell = dv_bytes_cell(DV_NUMERAL, at, (size_t)(stop - at));
-    return stop;
+    return G_LIKELY(dv_json_ends_item(stop, end)) ? stop : NULL;
 }
 
 /* Reads a value as DV_TEXT, DV_NUMERAL, DV_BOOL or DV_NULL; or checks an object or array and gives
