@@ -5,6 +5,7 @@
 
 /* Lives as long as the codec. For making converters and formatters, never for rows. */
 dv_arena *dv_codec_arena(dv_codec *codec);
+const dv_settings *dv_codec_settings(const dv_codec *codec);
 
 /* For an item, key or member of any type, nested ones included: codec.nullStrings does not
  * apply. Empty text still becomes null, but for text and blobs. */

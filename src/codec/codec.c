@@ -1,0 +1,157 @@
+#include "codec/convert.h"
+#include "codec/format.h"
+#include "codec/items.h"
+#include "codec/json/nested.h"
+
+struct dv_codec {
+    dv_arena arena;
+    const dv_settings *settings;
+    dv_zones *zones;
+    const dv_rules *rules;
+};
+
+dv_codec *dv_codec_new(const dv_settings *settings, dv_error *err)
+{
+    if (g_strv_length((char **)dv_setting_list(settings, "codec.booleanNumbers")) != 2) {
+        dv_fail(err, "codec.booleanNumbers: expected a number for true and one for false");
+        return NULL;
+    }
+    dv_codec *codec = g_new0(dv_codec, 1);
+    codec->settings = settings;
+    codec->zones = dv_zones_new();
+    codec->rules = dv_rules_new(dv_settings_at(settings, "codec"), codec->zones, &codec->arena);
+    return codec;
+}
+
+void dv_codec_free(dv_codec *codec)
+{
+    if (!codec)
+        return;
+    dv_zones_free(codec->zones);
+    dv_arena_clear(&codec->arena);
+    g_free(codec);
+}
+
+dv_arena *dv_codec_arena(dv_codec *codec)
+{
+    return &codec->arena;
+}
+
+const dv_settings *dv_codec_settings(const dv_codec *codec)
+{
+    return codec->settings;
+}
+
+const dv_rules *dv_codec_rules(const dv_codec *codec)
+{
+    return codec->rules;
+}
+
+static const dv_rules *rules_of(const dv_codec *codec, const char *column)
+{
+    (void)column;
+    return codec->rules;
+}
+
+static bool has_parts(const dv_type *type)
+{
+    return dv_type_is_nested(type) || type->kind == DV_KIND_JSON || type->kind == DV_KIND_DOCUMENT;
+}
+
+const dv_converter *dv_codec_item_converter(dv_codec *codec, const char *column,
+                                            const dv_type *type)
+{
+    static dv_convert_fn *const functions[] = {
+        [DV_KIND_ANY] = dv_to_any,
+        [DV_KIND_BOOLEAN] = dv_to_boolean,
+        [DV_KIND_INTEGER] = dv_to_integer,
+        [DV_KIND_VARINT] = dv_to_varint,
+        [DV_KIND_FLOAT] = dv_to_float,
+        [DV_KIND_DOUBLE] = dv_to_double,
+        [DV_KIND_DECIMAL] = dv_to_decimal,
+        [DV_KIND_NUMERIC] = dv_to_numeric,
+        [DV_KIND_TEXT] = dv_to_text,
+        [DV_KIND_BLOB] = dv_to_blob,
+        [DV_KIND_UUID] = dv_to_uuid,
+        [DV_KIND_INET] = dv_to_inet,
+        [DV_KIND_DATE] = dv_to_date,
+        [DV_KIND_TIME] = dv_to_time,
+        [DV_KIND_TIMESTAMP] = dv_to_timestamp,
+        [DV_KIND_DURATION] = dv_to_duration,
+        [DV_KIND_OPAQUE] = dv_to_text,
+    };
+    if (has_parts(type))
+        return dv_nested_converter(codec, column, type);
+    dv_convert_fn *convert = functions[type->kind];
+    bool is_bounded = type->min != 0 || type->max != 0;
+    bool takes_any_text = type->length == 0 && !(type->flags & (DV_TYPE_ASCII | DV_TYPE_NO_NUL));
+    int32_t scale = type->flags & DV_TYPE_KEPT_AS_TEXT ? 9 : CLAMP(type->scale, 0, 9);
+    dv_scalar_converter *self = dv_arena_alloc(&codec->arena, sizeof *self);
+    *self = (dv_scalar_converter){
+        .base = {.convert = convert,
+                 .type = type,
+                 .keeps_text = convert == dv_to_any || (convert == dv_to_text && takes_any_text)},
+        .rules = rules_of(codec, column),
+        .scalars =
+            dv_codec_item_formatter(codec, column, dv_plain_type(DV_KIND_ANY), DV_SYNTAX_JSON),
+        .min = is_bounded ? type->min : INT64_MIN,
+        .max = is_bounded                   ? type->max
+               : type->kind == DV_KIND_TIME ? DV_DAY_NANOS - 1
+                                            : INT64_MAX,
+        .tick = (uint32_t)dv_powers_of_ten[9 - scale],
+    };
+    return &self->base;
+}
+
+/* Stands before a column's converter only where there are null strings. */
+typedef struct null_filter {
+    dv_converter base;
+    const dv_rules *rules;
+    const dv_converter *next;
+} null_filter;
+
+static bool filter_nulls(const dv_converter *converter, dv_cell *cell, dv_arena *arena,
+                         dv_error *err)
+{
+    const null_filter *self = (const null_filter *)converter;
+    if (!dv_rules_is_null(self->rules, cell))
+        return self->next->convert(self->next, cell, arena, err);
+    *cell = (dv_cell){.tag = DV_NULL};
+    return true;
+}
+
+const dv_converter *dv_codec_converter(dv_codec *codec, const char *column, const dv_type *type)
+{
+    const dv_rules *rules = rules_of(codec, column);
+    const dv_converter *converter = dv_codec_item_converter(codec, column, type);
+    if (!rules->null_strings[0])
+        return converter;
+    null_filter *filter = dv_arena_alloc(&codec->arena, sizeof *filter);
+    *filter = (null_filter){{.convert = filter_nulls, .type = type}, rules, converter};
+    return &filter->base;
+}
+
+static const dv_formatter *make_formatter(dv_codec *codec, const char *column, const dv_type *type,
+                                          dv_syntax syntax, bool is_item)
+{
+    return has_parts(type)
+               ? dv_nested_formatter(codec, column, type, syntax)
+               : dv_scalar_formatter(rules_of(codec, column), type, syntax, is_item, &codec->arena);
+}
+
+const dv_formatter *dv_codec_item_formatter(dv_codec *codec, const char *column,
+                                            const dv_type *type, dv_syntax syntax)
+{
+    return make_formatter(codec, column, type, syntax, true);
+}
+
+const dv_formatter *dv_codec_formatter(dv_codec *codec, const char *column, const dv_type *type,
+                                       dv_syntax syntax)
+{
+    return make_formatter(codec, column, type, syntax, false);
+}
+
+const char *dv_codec_null_text(const dv_codec *codec, const char *column)
+{
+    return rules_of(codec, column)->null_strings[0];
+}
