@@ -13,12 +13,22 @@ typedef struct dv_tally {
     uint64_t unset; /* Nulls that left the old value standing. */
 } dv_tally;
 
+/* What a thread can be held up by. */
+typedef enum dv_wait {
+    DV_WAIT_THROTTLE,
+    DV_WAIT_DATABASE,
+    DV_WAIT_SOURCE,
+    DV_WAIT_OUTPUT,
+    DV_WAIT_COUNT,
+} dv_wait;
+
 typedef struct dv_ledger {
     pthread_mutex_t lock;
     dv_tally settled;
     dv_tally carried;        /* The part of `settled` that earlier runs did. */
     _Atomic double done;     /* The share of the work that is done; negative where unknown. */
     _Atomic int64_t pending; /* Rows handled but not yet settled, for the progress line only. */
+    atomic_int waiting[DV_WAIT_COUNT]; /* Threads; each counts itself in and out. */
 } dv_ledger;
 
 #define DV_LEDGER_INIT                                \

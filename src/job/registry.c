@@ -9,6 +9,7 @@
 #include "job/endpoints.h"
 #include "mapping/mapping.h"
 #include "report/report.h"
+#include "report/watch.h"
 #include "store/sqlite/sqlite.h"
 
 /* The first is taken where nothing says otherwise. */
@@ -33,7 +34,7 @@ static void add(GPtrArray *all, const dv_section *const *sections)
 GPtrArray *dv_all_sections(void)
 {
     GPtrArray *all = g_ptr_array_new();
-    ADD(all, &dv_state_section, &dv_load_job_section);
+    ADD(all, &dv_state_section, &dv_load_job_section, &dv_timeout_section);
     ADD(all, &dv_format_section, &dv_input_section, &dv_output_section);
     for (const dv_connector *const *connector = dv_connectors; *connector; connector++)
         ADD(all, (*connector)->section);

@@ -1,12 +1,14 @@
-/* Rows, rate, share done and time left, shown by a thread of its own. */
+/* The line that shows rows, rate, share done and time left. */
 #pragma once
 
 #include "core/ledger.h"
 #include "report/log.h"
 
-typedef struct dv_progress dv_progress;
+typedef struct dv_progress {
+    bool shown, live;
+    int64_t started, interval, due; /* Monotonic microseconds. */
+} dv_progress;
 
-/* Returns NULL where the settings want no progress. */
-dv_progress *dv_progress_start(const dv_settings *settings, dv_ledger *ledger, dv_log *log);
-/* Accepts NULL. */
-void dv_progress_stop(dv_progress *progress);
+dv_progress dv_progress_of(const dv_settings *settings, const dv_log *log, int64_t now);
+/* Does nothing until the next line is due. */
+void dv_progress_show(dv_progress *progress, dv_ledger *ledger, dv_log *log, int64_t now);

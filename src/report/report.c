@@ -3,13 +3,14 @@
 #include "core/json.h"
 #include "report/figures.h"
 #include "report/log.h"
-#include "report/progress.h"
 #include "report/run_name.h"
+#include "report/watch.h"
 
 struct dv_report {
     dv_log log;
     dv_ledger ledger;
-    dv_progress *progress;
+    dv_watch *watch;
+    dv_watched watched;
     const char *command;
     char *directory; /* NULL for a command that was refused before it ran. */
     bool json, dry_run;
@@ -44,7 +45,7 @@ dv_report *dv_report_open(const dv_settings *settings, const char *command, bool
         free_report(report);
         return NULL;
     }
-    report->progress = dv_progress_start(settings, &report->ledger, &report->log);
+    report->watch = dv_watch_start(settings, &report->ledger, &report->log);
     return report;
 }
 
@@ -81,7 +82,7 @@ static dv_exit exit_code(const dv_tally *totals, const dv_error *failure)
     }
 }
 
-static const char *stopped_because(dv_exit code)
+static const char *stopped_because(const dv_report *report, dv_exit code)
 {
     switch (code) {
     case DV_EXIT_TOO_MANY_ERRORS:
@@ -89,7 +90,7 @@ static const char *stopped_because(dv_exit code)
     case DV_EXIT_FAILED:
         return "failed";
     case DV_EXIT_INTERRUPTED:
-        return "interrupted";
+        return report->watched.timed_out ? "timeout" : "interrupted";
     case DV_EXIT_INTERNAL:
         return "internal_error";
     default:
@@ -137,6 +138,8 @@ static void tell_summary(dv_report *report, dv_exit code, const dv_tally *totals
     add_count(line, totals->in_doubt, "in doubt");
     add_count(line, totals->unset, "null values left unset");
     add_count(line, dv_ledger_carried(&report->ledger).read, "of the records by earlier runs");
+    if (report->watched.pace)
+        g_string_append_printf(line, "; %s set the pace", report->watched.pace);
     dv_note(&report->log.notes, DV_INFO, "%s.", line->str);
 }
 
@@ -161,7 +164,7 @@ static bool print_json(dv_report *report, dv_exit code, const dv_tally *totals, 
     dv_json_set(summary, "log_dir", text_or_null(report->directory));
     cJSON_AddItemReferenceToObject(summary, "errors", report->log.errors);
     cJSON_AddItemReferenceToObject(summary, "warnings", report->log.warnings);
-    dv_json_set(summary, "stopped_because", text_or_null(stopped_because(code)));
+    dv_json_set(summary, "stopped_because", text_or_null(stopped_because(report, code)));
     g_autofree char *text = cJSON_PrintUnformatted(summary);
     return puts(text) >= 0 && fflush(stdout) == 0;
 }
@@ -170,10 +173,12 @@ dv_exit dv_report_close(dv_report *report, const dv_error *failure)
 {
     static const dv_error unbalanced = {
         DV_INTERNAL, "the records read do not equal those written, rejected, skipped and in doubt"};
-    dv_progress_stop(report->progress);
+    report->watched = dv_watch_stop(report->watch);
     dv_tally totals = dv_ledger_totals(&report->ledger);
     double seconds = (double)(g_get_monotonic_time() - report->started) / G_USEC_PER_SEC;
-    if (failure)
+    if (failure && failure->fault == DV_INTERRUPTED && report->watched.timed_out)
+        dv_log_failure(&report->log, "job.timeout has passed; the same command goes on from here");
+    else if (failure)
         dv_log_failure(&report->log, failure->text);
     if (!dv_tally_balances(&totals)) {
         failure = &unbalanced;

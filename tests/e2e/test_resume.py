@@ -224,3 +224,17 @@ def test_saved_progress_and_the_summary_follow_their_schemas(job):
     check(job.summary(*LOAD, "--job.incremental", "files", code=1), "summary")
     for kind in ("load", "files"):
         check(json.loads(next(job.dir.glob(f"logs/state/{kind}-*.json")).read_text()), "checkpoint")
+
+
+def test_a_timeout_stops_the_load_resumably(job):
+    summary = job.summary(*LOAD, *SLOWLY, "--job.timeout", "700ms", code=4)
+    assert summary["stopped_because"] == "timeout"
+    assert "the throttle set the pace" in job.logged("operation.log").decode()
+    job(*LOAD)
+    assert job.rows("select * from t") == numbered(50_000)
+
+
+def test_a_stalled_load_says_what_it_waits_for(job):
+    with job.start("load", "-t", "t", "-reportRate", "500ms") as process:
+        assert any(b"waiting for the source" in line for line in process.stderr)
+        process.communicate()

@@ -68,13 +68,16 @@ static void *run_lane(void *argument)
     const lane_thread *self = argument;
     dv_lanes *lanes = self->lanes;
     const dv_checkpoint *checkpoint = lanes->books.loading->checkpoint;
+    dv_ledger *ledger = lanes->books.loading->context->ledger;
     dv_error err;
     dv_lane *lane = checkpoint->driver->open_lane(checkpoint->writer, self->index, &err);
     bool ok = lane != NULL;
     dv_window *window;
     for (uint64_t number = 0; ok && (window = wait_for_window(lanes, number)); number++) {
         int64_t started = g_get_monotonic_time();
+        ledger->waiting[DV_WAIT_DATABASE]++;
         ok = dv_settle_share(&lanes->books, lane, self->index, window, &err);
+        ledger->waiting[DV_WAIT_DATABASE]--;
         if (ok)
             finish_share(lanes, window, g_get_monotonic_time() - started);
     }

@@ -63,9 +63,14 @@ static bool admit(dispatch *d, dv_chunk *chunk, dv_error *err)
     if (d->preflight && !dv_preflight(chunk, err))
         return false;
     d->preflight &= chunk->records == 0;
+    if (!d->throttled)
+        return true;
+    dv_ledger *ledger = d->loading->context->ledger;
+    ledger->waiting[DV_WAIT_THROTTLE]++;
     dv_throttle_wait(d->loading->throttle, chunk->records, chunk->batch.bytes.size);
+    ledger->waiting[DV_WAIT_THROTTLE]--;
     /* What was read is written before stopping, unless that would pass the throttle. */
-    return !d->throttled || dv_keep_going(err);
+    return dv_keep_going(err);
 }
 
 static bool gather(dispatch *d, dv_error *err)

@@ -69,8 +69,10 @@ static void fill(dv_reader *reader, size_t wanted)
     dv_buffer_reserve(buffer, wanted - buffer->size);
     int64_t deadline = g_get_monotonic_time() + FILL_MICROSECONDS;
     while (buffer->size < wanted && !reader->idle) {
+        reader->reading.ledger->waiting[DV_WAIT_SOURCE]++;
         ssize_t count = dv_input_read(reader->reading.input, buffer->data + buffer->size,
                                       wanted - buffer->size, &reader->failure);
+        reader->reading.ledger->waiting[DV_WAIT_SOURCE]--;
         reader->at_end = count == 0;
         if (count == 0 || count == DV_READ_FAILED)
             return;

@@ -1,6 +1,7 @@
 /* Cuts an input into chunks, in order. One thread uses it at a time. */
 #pragma once
 
+#include "core/ledger.h"
 #include "executor/read/chunk.h"
 #include "executor/throttle.h"
 
@@ -10,6 +11,7 @@ typedef struct dv_reading {
     dv_input *input;
     const dv_settings *settings;
     dv_notes *notes;
+    dv_ledger *ledger;
     /* The format of a source that has just been opened, or NULL with an error. */
     const dv_connector *(*choose_format)(const dv_settings *settings, dv_input *input,
                                          const dv_source *source, dv_error *err);

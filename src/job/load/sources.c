@@ -50,6 +50,7 @@ bool dv_sources_open(dv_sources *sources, const dv_context *context, dv_error *e
     *sources = (dv_sources){.context = context,
                             .reading = {.settings = settings,
                                         .notes = context->notes,
+                                        .ledger = context->ledger,
                                         .choose_format = choose_format,
                                         .expected = no_names}};
     sources->suffixes = (const char **)g_ptr_array_steal(suffixes, NULL);

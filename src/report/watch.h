@@ -1,0 +1,20 @@
+/* A thread that watches a run: it shows progress, notices a stall, sees what sets the pace, and
+ * asks the run to stop at job.timeout. */
+#pragma once
+
+#include "core/ledger.h"
+#include "report/log.h"
+
+typedef struct dv_watch dv_watch;
+
+typedef struct dv_watched {
+    bool timed_out;
+    const char *pace; /* Such as "the database"; NULL for a run too short to tell. */
+} dv_watched;
+
+/* job.timeout. */
+extern const dv_section dv_timeout_section;
+
+dv_watch *dv_watch_start(const dv_settings *settings, dv_ledger *ledger, dv_log *log);
+/* Accepts NULL. */
+dv_watched dv_watch_stop(dv_watch *watch);
