@@ -28,7 +28,8 @@ typedef struct dv_upload {
     int64_t size;
 } dv_upload;
 
-/* Every part of an upload but the last has at least this many bytes, and there are at most so many. */
+/* Every part of an upload but the last has at least this many bytes, and there are at most so many.
+ */
 #define DV_MIN_PART_BYTES ((size_t)5 << 20)
 #define DV_MAX_PARTS 10000
 
@@ -36,14 +37,17 @@ struct dv_transport;
 
 /* What a server can do that takes files. */
 typedef struct dv_writing {
-    bool (*add_part)(struct dv_transport *transport, dv_upload *upload, dv_slice bytes, dv_error *err);
+    bool (*add_part)(struct dv_transport *transport, dv_upload *upload, dv_slice bytes,
+                     dv_error *err);
     /* Adds the last bytes. Only now does the file appear, in place of any that had its name. */
-    bool (*commit)(struct dv_transport *transport, dv_upload *upload, dv_slice bytes, dv_error *err);
+    bool (*commit)(struct dv_transport *transport, dv_upload *upload, dv_slice bytes,
+                   dv_error *err);
     /* Removes the parts of an upload that has an id, even after a request to stop. */
     bool (*abandon)(struct dv_transport *transport, dv_upload *upload, dv_error *err);
     /* Removes the parts that killed runs left for this file, or below this path with a slash. */
     bool (*sweep)(struct dv_transport *transport, const char *path, dv_error *err);
-    bool (*move)(struct dv_transport *transport, const char *from, const char *to, int64_t size, dv_error *err);
+    bool (*move)(struct dv_transport *transport, const char *from, const char *to, int64_t size,
+                 dv_error *err);
     /* A file, or an empty directory whose path ends with a slash. It may be gone already. */
     bool (*remove)(struct dv_transport *transport, const char *path, dv_error *err);
 } dv_writing;

@@ -119,8 +119,7 @@ static char *host_of(const dv_bucket *bucket)
     return g_string_free(host, false);
 }
 
-bool dv_bucket_address(dv_bucket *bucket, dv_s3_target target, dv_request *request,
-                       dv_error *err)
+bool dv_bucket_address(dv_bucket *bucket, dv_s3_target target, dv_request *request, dv_error *err)
 {
     if (!bucket->has_looked || dv_credentials_are_stale(&bucket->credentials)) {
         bucket->has_looked = dv_credentials_find(&bucket->credentials, bucket->profile,
@@ -143,8 +142,8 @@ bool dv_bucket_address(dv_bucket *bucket, dv_s3_target target, dv_request *reque
         .host = host,
         .path = path->str,
         .query = query,
-.copy_source = target.copy_source,
-.copy_range = target.copy_range,
+        .copy_source = target.copy_source,
+        .copy_range = target.copy_range,
         .seconds = g_get_real_time() / G_USEC_PER_SEC,
     };
     if (bucket->credentials.key_id)
@@ -154,13 +153,17 @@ bool dv_bucket_address(dv_bucket *bucket, dv_s3_target target, dv_request *reque
     return true;
 }
 
-static dv_exchange *call_once(dv_bucket *bucket, dv_s3_target target, dv_request unaddressed, dv_error *err)
+static dv_exchange *call_once(dv_bucket *bucket, dv_s3_target target, dv_request unaddressed,
+                              dv_error *err)
 {
     g_auto(dv_request) request = unaddressed;
-    return dv_bucket_address(bucket, target, &request, err) ? dv_http_call(bucket->remote.http, &request, err) : NULL;
+    return dv_bucket_address(bucket, target, &request, err)
+               ? dv_http_call(bucket->remote.http, &request, err)
+               : NULL;
 }
 
-dv_exchange *dv_bucket_call(dv_bucket *bucket, dv_s3_target target, dv_request request, dv_error *err)
+dv_exchange *dv_bucket_call(dv_bucket *bucket, dv_s3_target target, dv_request request,
+                            dv_error *err)
 {
     dv_exchange *reply = call_once(bucket, target, request, err);
     if (!reply || dv_exchange_is_ok(reply))

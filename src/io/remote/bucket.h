@@ -29,7 +29,8 @@ typedef struct dv_s3_target {
 /* Sets the URL and the headers of a request. */
 bool dv_bucket_address(dv_bucket *bucket, dv_s3_target target, dv_request *request, dv_error *err);
 /* Addresses and sends a request, again if the bucket turns out to be in another region. */
-dv_exchange *dv_bucket_call(dv_bucket *bucket, dv_s3_target target, dv_request request, dv_error *err);
+dv_exchange *dv_bucket_call(dv_bucket *bucket, dv_s3_target target, dv_request request,
+                            dv_error *err);
 bool dv_bucket_refusal(const dv_exchange *exchange, dv_error *err);
 
 extern const dv_writing dv_s3_writing;

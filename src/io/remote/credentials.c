@@ -106,8 +106,10 @@ static bool exchange_token(dv_credentials *credentials, const char *token_file, 
     g_string_append_uri_escaped(g_string_append(form, "&RoleSessionName="),
                                 session ? session : "davit", NULL, false);
     g_string_append_uri_escaped(g_string_append(form, "&WebIdentityToken="), token, NULL, false);
-    g_auto(dv_request)
-        request = {.method = "POST", .is_form = true, .url = token_service(region), .body = {form->str, form->len}};
+    g_auto(dv_request) request = {.method = "POST",
+                                  .is_form = true,
+                                  .url = token_service(region),
+                                  .body = {form->str, form->len}};
     g_autoptr(dv_exchange) reply = dv_http_call(http, &request, err);
     if (!reply)
         return false;

@@ -48,8 +48,8 @@ static char *url_of(const dv_hdfs *h, const char *path, const char *operation)
     return g_strconcat(h->root, escaped, "?op=", operation, "&", h->identity, NULL);
 }
 
-dv_exchange *dv_hdfs_call(const dv_hdfs *h, const char *method, const char *path, const char *operation,
-                         dv_error *err)
+dv_exchange *dv_hdfs_call(const dv_hdfs *h, const char *method, const char *path,
+                          const char *operation, dv_error *err)
 {
     g_auto(dv_request) request = {.method = method, .url = url_of(h, path, operation)};
     dv_exchange *reply = dv_http_call(h->remote.http, &request, err);
@@ -78,7 +78,8 @@ static bool describe(const cJSON *status, dv_entry *entry, dv_error *err)
 static bool hdfs_stat(dv_transport *transport, const char *path, dv_entry *entry, dv_error *err)
 {
     *entry = (dv_entry){.kind = DV_ENTRY_MISSING};
-    g_autoptr(dv_exchange) reply = dv_hdfs_call((dv_hdfs *)transport, NULL, path, "GETFILESTATUS", err);
+    g_autoptr(dv_exchange) reply =
+        dv_hdfs_call((dv_hdfs *)transport, NULL, path, "GETFILESTATUS", err);
     if (!reply)
         return false;
     g_autoptr(cJSON) json = parse(reply);
@@ -89,7 +90,8 @@ static bool hdfs_stat(dv_transport *transport, const char *path, dv_entry *entry
 }
 
 /* Appends the entries after the last one in the array. */
-static bool list_page(const dv_hdfs *h, const char *path, GArray *entries, bool *more, dv_error *err)
+static bool list_page(const dv_hdfs *h, const char *path, GArray *entries, bool *more,
+                      dv_error *err)
 {
     guint before = entries->len;
     g_autoptr(GString) operation = g_string_new("LISTSTATUS_BATCH");
@@ -194,7 +196,7 @@ dv_transport *dv_hdfs_transport_new(const dv_address *address, const dv_settings
                       .stat = hdfs_stat,
                       .list = hdfs_list,
                       .open = dv_download,
-.writing = &dv_hdfs_writing,
+                      .writing = &dv_hdfs_writing,
                       .free = hdfs_free},
         .settings = settings,
         .http = http,

@@ -65,8 +65,8 @@ static bool hdfs_commit(dv_transport *transport, dv_upload *upload, dv_slice byt
         !transport->stat(transport, upload->id, &written, err))
         return false;
     if (written.size != upload->size)
-        return dv_fail(err, "%" PRId64 " bytes were sent, but the server has %" PRId64, upload->size,
-                       written.size);
+        return dv_fail(err, "%" PRId64 " bytes were sent, but the server has %" PRId64,
+                       upload->size, written.size);
     if (!rename_over(transport, upload->id, upload->path, err))
         return false;
     g_clear_pointer(&upload->id, g_free);
@@ -95,7 +95,8 @@ static bool hdfs_move(dv_transport *transport, const char *from, const char *to,
 {
     (void)size;
     g_autofree char *parent = g_path_get_dirname(to);
-    return operate(transport, "PUT", parent, "MKDIRS", err) && rename_over(transport, from, to, err);
+    return operate(transport, "PUT", parent, "MKDIRS", err) &&
+           rename_over(transport, from, to, err);
 }
 
 const dv_writing dv_hdfs_writing = {

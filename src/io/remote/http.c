@@ -125,7 +125,9 @@ static void set_method(transfer *t, const dv_request *request)
         SET(POSTFIELDS, request->body.data ? request->body.data : "");
         SET(UPLOAD_BUFFERSIZE, TRANSFER_BUFFER_BYTES);
         t->headers = curl->slist_append(t->headers, "Expect:");
-        t->headers = curl->slist_append(t->headers, request->is_form ? "Content-Type: application/x-www-form-urlencoded" : "Content-Type: application/octet-stream");
+        t->headers = curl->slist_append(
+            t->headers, request->is_form ? "Content-Type: application/x-www-form-urlencoded"
+                                         : "Content-Type: application/octet-stream");
     }
 }
 

@@ -25,11 +25,12 @@ typedef struct dv_request {
     char range[48];     /* Such as "0-99", or empty. */
     dv_slice body;      /* Borrowed until the exchange is freed. */
     bool is_form;
-    bool follow;        /* Redirects. */
+    bool follow; /* Redirects. */
     bool no_proxy;
     bool head_only; /* The call returns once the headers have come. */
     bool once;      /* Not safe to repeat, so never retried. */
-    bool yields; /* Given up at a request to stop. Others end well, so that an unload can tidy up. */
+    bool
+        yields; /* Given up at a request to stop. Others end well, so that an unload can tidy up. */
 } dv_request;
 
 void dv_request_header(dv_request *request, const char *name, const char *value);

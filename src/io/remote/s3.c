@@ -74,7 +74,8 @@ static bool list_page(dv_bucket *bucket, const char *prefix, int limit, char **t
     g_string_append_printf(
         query, "delimiter=%%2F&encoding-type=url&list-type=2&max-keys=%d&prefix=", limit);
     g_string_append_uri_escaped(query, prefix, NULL, false);
-    g_autoptr(dv_exchange) reply = dv_bucket_call(bucket, (dv_s3_target){.path = "/", .query = query->str}, (dv_request){0}, err);
+    g_autoptr(dv_exchange) reply = dv_bucket_call(
+        bucket, (dv_s3_target){.path = "/", .query = query->str}, (dv_request){0}, err);
     if (!reply || !(dv_exchange_is_ok(reply) || dv_bucket_refusal(reply, err)))
         return false;
     page p = {.entries = entries};
@@ -116,7 +117,8 @@ static bool s3_stat(dv_transport *transport, const char *path, dv_entry *entry, 
     g_autoptr(dv_exchange) reply = NULL;
     *entry = (dv_entry){.kind = DV_ENTRY_MISSING};
     if (!g_str_has_suffix(path, "/")) {
-        reply = dv_bucket_call(bucket, (dv_s3_target){.path = path}, (dv_request){.method = "HEAD"}, err);
+        reply = dv_bucket_call(bucket, (dv_s3_target){.path = path}, (dv_request){.method = "HEAD"},
+                               err);
         if (!reply || (dv_exchange_is_busy(reply) && !dv_bucket_refusal(reply, err)))
             return false;
         if (dv_exchange_is_ok(reply))
@@ -165,7 +167,7 @@ dv_transport *dv_s3_transport_new(const dv_address *address, const dv_settings *
                       .stat = s3_stat,
                       .list = s3_list,
                       .open = dv_download,
-.writing = &dv_s3_writing,
+                      .writing = &dv_s3_writing,
                       .free = s3_free},
         .settings = settings,
         .http = http,

@@ -10,7 +10,7 @@
 
 /* A copy or a completion can fail after its 200, so the body has the last word. */
 static dv_exchange *submit(dv_transport *transport, const char *method, dv_s3_target target,
-                         dv_slice body, dv_error *err)
+                           dv_slice body, dv_error *err)
 {
     g_autoptr(dv_exchange) reply = dv_bucket_call(
         (dv_bucket *)transport, target, (dv_request){.method = method, .body = body}, err);
@@ -24,7 +24,7 @@ static dv_exchange *submit(dv_transport *transport, const char *method, dv_s3_ta
 }
 
 static bool submit_only(dv_transport *transport, const char *method, dv_s3_target target,
-                      dv_slice body, dv_error *err)
+                        dv_slice body, dv_error *err)
 {
     g_autoptr(dv_exchange) reply = submit(transport, method, target, body, err);
     return reply != NULL;
@@ -57,8 +57,8 @@ static bool send_part(dv_transport *transport, dv_upload *upload, dv_s3_target t
     g_autoptr(dv_exchange) reply = submit(transport, "PUT", target, bytes, err);
     if (!reply)
         return false;
-    char *tag = target.copy_source ? dv_xml_find(&reply->body, "ETag")
-                                   : dv_exchange_header(reply, "ETag");
+    char *tag =
+        target.copy_source ? dv_xml_find(&reply->body, "ETag") : dv_exchange_header(reply, "ETag");
     g_ptr_array_add(upload->tags, tag);
     upload->size += (int64_t)bytes.size;
     return tag || dv_fail(err, "the server gave a part no ETag");
@@ -87,8 +87,8 @@ static bool s3_commit(dv_transport *transport, dv_upload *upload, dv_slice bytes
     g_autoptr(GString) xml = g_string_new("<CompleteMultipartUpload>");
     for (guint i = 0; i < upload->tags->len; i++) {
         g_autofree char *tag = g_markup_escape_text(upload->tags->pdata[i], -1);
-        g_string_append_printf(xml, "<Part><PartNumber>%u</PartNumber><ETag>%s</ETag></Part>", i + 1,
-                               tag);
+        g_string_append_printf(xml, "<Part><PartNumber>%u</PartNumber><ETag>%s</ETag></Part>",
+                               i + 1, tag);
     }
     g_string_append(xml, "</CompleteMultipartUpload>");
     g_autofree char *query = query_of(upload->id, 0);
@@ -103,7 +103,7 @@ static bool s3_abandon(dv_transport *transport, dv_upload *upload, dv_error *err
 {
     g_autofree char *query = query_of(upload->id, 0);
     return submit_only(transport, "DELETE", (dv_s3_target){.path = upload->path, .query = query},
-                     (dv_slice){0}, err);
+                       (dv_slice){0}, err);
 }
 
 typedef struct sweeper {
@@ -143,8 +143,8 @@ static bool s3_sweep(dv_transport *transport, const char *path, dv_error *err)
     sweeper s;
     do {
         s = (sweeper){.transport = transport, .path = path, .err = err};
-        g_autoptr(dv_exchange) reply =
-            submit(transport, NULL, (dv_s3_target){.path = "/", .query = query}, (dv_slice){0}, err);
+        g_autoptr(dv_exchange) reply = submit(
+            transport, NULL, (dv_s3_target){.path = "/", .query = query}, (dv_slice){0}, err);
         if (!reply)
             return false;
         dv_xml_visit(&reply->body, sweep_element, &s);
@@ -168,8 +168,9 @@ static bool copy_in_parts(dv_transport *transport, const char *source, const cha
     for (int64_t offset = 0; ok && offset < size; offset += COPY_BYTES) {
         g_autofree char *range = g_strdup_printf("bytes=%" PRId64 "-%" PRId64, offset,
                                                  MIN(offset + COPY_BYTES, size) - 1);
-        ok = send_part(transport, &upload, (dv_s3_target){.copy_source = source, .copy_range = range},
-                       (dv_slice){0}, err);
+        ok = send_part(transport, &upload,
+                       (dv_s3_target){.copy_source = source, .copy_range = range}, (dv_slice){0},
+                       err);
     }
     ok = ok && s3_commit(transport, &upload, (dv_slice){0}, err);
     if (upload.id)

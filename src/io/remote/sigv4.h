@@ -10,7 +10,7 @@ typedef struct dv_signing {
     /* Escaped as they are sent, with the query's parameters in order and each with its =. */
     const char *path, *query;
     const char *copy_source, *copy_range; /* May be NULL. */
-    int64_t seconds; /* Since 1970. */
+    int64_t seconds;                      /* Since 1970. */
 } dv_signing;
 
 /* Adds the headers that sign a request. Its body is left unsigned. */

@@ -1,0 +1,298 @@
+"""Loads from and unloads to S3, on SeaweedFS, and HDFS, on Hadoop's mini cluster."""
+
+import gzip
+import json
+import shutil
+import uuid
+from urllib.parse import parse_qs
+
+import pytest
+
+from remote_servers import Hdfs, Seaweed, cutting, forward, free_ports, running, scripted
+from remote_servers import isolated  # noqa: F401
+from sources import csv, load, refusal, zip_of
+
+pytestmark = pytest.mark.xdist_group("file-stores")
+MANY = list(range(30_000))
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    if not (shutil.which("weed") or shutil.which("micromamba")):
+        pytest.skip("SeaweedFS needs weed or micromamba on the path")
+    ports = free_ports(8)
+    server = Seaweed(ports)
+    with running("seaweedfs.sh", tmp_path_factory.mktemp("s3"), ports, server.is_ready):
+        server.put("a.csv", csv(1))
+        server.put("many.csv", csv(*MANY))
+        yield server
+
+
+@pytest.fixture(scope="module")
+def hdfs(tmp_path_factory):
+    if not shutil.which("mvn"):
+        pytest.skip("Hadoop's mini cluster needs a JDK and Maven")
+    ports = free_ports(1)
+    server = Hdfs(ports)
+    with running("hdfs.sh", tmp_path_factory.mktemp("hdfs"), ports, server.is_ready):
+        server.put("a.csv", csv(1))
+        server.put("many.csv", csv(*MANY))
+        yield server
+
+
+@pytest.fixture(scope="module", params=["s3", "hdfs"])
+def store(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def new():
+    """A directory that no other test uses."""
+    return uuid.uuid4().hex
+
+
+def test_directories_globs_and_awkward_names(davit, store, new):
+    names = ["a b.csv", "c+d.csv", "e=f.csv", "g%20h&.csv", "é.csv"]
+    for number, name in enumerate(names):
+        store.put(f"{new}/{name}", csv(number))
+    store.put(f"{new}/empty.csv", b"")
+    store.put(f"{new}/s b/z.csv.gz", gzip.compress(csv(8)))
+    store.put(f"{new}/all.zip", zip_of({"a.csv": csv(*MANY), "b.csv": csv(9)}))
+    for path, args, ids in [
+        ("", [], [0, 1, 2, 3, 4]),
+        ("/", ["--connector.recursive", "true"], [0, 1, 2, 3, 8, 4]),
+        ("/c+d.csv", [], [1]),
+        ("/a%20b.csv", [], [0]),
+        ("/?[+=]*", [], [1, 2]),
+        ("/**/*.gz", [], [8]),
+        ("/all.zip", [], MANY + [9]),
+    ]:
+        assert load(davit, "-url", f"{store.root}/{new}{path}", *args, env=store.env) == ids
+    assert "does not exist" in refusal(davit, "-url", f"{store.root}/{new}/no", env=store.env)
+
+
+def test_a_listing_of_many_pages(davit, store, new):
+    count = 2500 if isinstance(store, Seaweed) else 25
+    for number in range(count):
+        store.put(f"{new}/{number:04} +.csv", csv(number))
+    assert load(davit, "-url", f"{store.root}/{new}", env=store.env) == list(range(count))
+
+
+def test_an_export_is_written_checked_and_replaced(davit, store, new):
+    rows = [(1, "a b+é"), (2, "x/y=%"), (3, None)]
+    davit.script("CREATE TABLE t (id INTEGER, k TEXT); CREATE TABLE u (id INTEGER, k TEXT);"
+                 "INSERT INTO t VALUES (1, 'a b+é'), (2, 'x/y=%'), (3, NULL)")
+    url = f"{store.root}/{new}"
+    unload = ["unload", "-t", "t", "-url", url]
+    davit(*unload, "--connector.partitionBy", "[k]", "--connector.compression", "gzip",
+          env=store.env)
+    listed = [file["path"] for file in json.loads(store.get(f"{new}/_manifest"))["files"]]
+    assert len(listed) == 3 and store.files(new) == sorted(listed + ["_manifest"])
+    davit("load", "-t", "u", "-url", url, env=store.env)
+    assert davit.rows("SELECT * FROM u ORDER BY id") == rows
+
+    assert "finished export" in davit(*unload, code=3, env=store.env).err
+    davit(*unload, "--connector.ifExists", "replace", env=store.env)
+    assert store.files(new) == ["_manifest", "output-000001.csv"]
+    content = store.get(f"{new}/output-000001.csv")
+    assert content == "id,k\n1,a b+é\n2,x/y=%\n3,\n".encode()
+
+    store.put(f"{new}/output-000001.csv", content.replace(b"x/y", b"x/z"))
+    assert "its checksum" in davit("load", "-t", "v", "-url", url, code=3, env=store.env).err
+
+
+def test_an_unload_without_a_manifest_can_be_loaded(davit, store, new):
+    load(davit, stdin=csv(1, 2))
+    url = f"{store.root}/{new}"
+    davit("unload", "-t", "t", "-url", url, "--connector.manifest", "false", env=store.env)
+    assert "not empty" in davit("unload", "-t", "t", "-url", url, code=3, env=store.env).err
+    assert load(davit, "-url", url, env=store.env) == [1, 2]
+
+
+def fill(davit, rows):
+    """Makes a table of 10 kB rows, and returns it as CSV."""
+    davit.script(f"""CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {rows})
+        INSERT INTO t SELECT i, 'x' || hex(randomblob(5000)) FROM n""")
+    return ("id,v\n" + "".join(f"{i},{v}\n" for i, v in davit.rows("SELECT * FROM t"))).encode()
+
+
+def test_one_file_is_written_in_parts(davit, store, new):
+    expected = fill(davit, 2000)
+    unload = ["unload", "-t", "t", "-url", f"{store.root}/{new}/a b.csv"]
+    davit(*unload, env=store.env)
+    assert "exists" in davit(*unload, code=3, env=store.env).err
+    davit(*unload, "--connector.ifExists", "replace", env=store.env)
+    assert store.files(new) == ["a b.csv"] and store.parts() == []
+    assert sorted(store.get(f"{new}/a b.csv").splitlines()) == sorted(expected.splitlines())
+
+
+def test_many_partitions_are_written_at_once(davit, s3, new):
+    davit.script("""CREATE TABLE t (k INTEGER, v TEXT); CREATE TABLE u (k INTEGER, v TEXT);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 20000)
+        INSERT INTO t SELECT i % 300 * (i % 2), 'x' || hex(randomblob(500)) FROM n""")
+    davit("unload", "-t", "t", "-url", f"s3://data/{new}", "--connector.partitionBy", "[k]",
+          env=s3.env)
+    davit("load", "-t", "u", "-url", f"s3://data/{new}", env=s3.env)
+    assert sorted(davit.rows("SELECT * FROM u")) == sorted(davit.rows("SELECT * FROM t"))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "out"])
+def test_a_failed_upload_leaves_no_parts(davit, s3, new, name):
+    fill(davit, 2000)
+
+    def respond(incoming):
+        if "partNumber=2" in incoming.path:
+            return 403, {}, b"<Error><Code>AccessDenied</Code></Error>"
+        return forward(s3.port, incoming)
+
+    with scripted(respond) as port:
+        result = davit("unload", "-t", "t", "-url", f"s3://data/{new}/{name}",
+                       "-maxConcurrentFiles", 1, code=3, env=s3.through(port))
+    assert "AccessDenied" in result.err
+    assert s3.files(new) == [] and s3.parts() == []
+
+
+@pytest.mark.parametrize("moment", ["uploading", "naming"])
+def test_a_killed_unload_is_finished_by_the_next(davit, s3, new, moment):
+    expected = fill(davit, 2000)
+    killed = []
+
+    def respond(incoming):
+        answer = forward(s3.port, incoming)
+        due = ("partNumber=1" in incoming.path if moment == "uploading"
+               else "x-amz-copy-source" in incoming.headers)
+        if due and not killed:
+            killed.append(process.kill())
+        return answer
+
+    unload = ["unload", "-t", "t", "-url", f"s3://data/{new}", "-maxConcurrentFiles", 1]
+    with scripted(respond) as port, davit.start(*unload, env=s3.through(port)) as process:
+        assert process.wait() == -9
+    assert "has not finished" in davit("load", "-t", "u", "-url", f"s3://data/{new}", code=3,
+                                       env=s3.env).err
+    davit(*unload, env=s3.env)
+    assert s3.files(new) == ["_manifest", "output-000001.csv"] and s3.parts() == []
+    assert sorted(s3.get(f"{new}/output-000001.csv").splitlines()) == sorted(expected.splitlines())
+
+
+def test_s3_is_tried_again_when_cut_or_busy(davit, s3):
+    with cutting(s3.port, 99_991) as port:
+        assert load(davit, "-url", "s3://data/many.csv", env=s3.through(port)) == MANY
+    calls = []
+
+    def respond(incoming):
+        calls.append(incoming)
+        return (503, {}, b"") if len(calls) % 2 else forward(s3.port, incoming)
+
+    with scripted(respond) as port:
+        assert load(davit, "-url", "s3://data/many.csv", env=s3.through(port)) == MANY
+
+
+def test_an_object_that_changes_on_the_way_is_an_error(davit, s3, new):
+    s3.put(new, csv(*MANY))
+    with cutting(s3.port, 99_991, lambda: s3.put(new, csv(*reversed(MANY)))) as port:
+        assert "changed while" in refusal(davit, "-url", f"s3://data/{new}", env=s3.through(port))
+
+
+@pytest.mark.parametrize("change", [False, True])
+def test_hdfs_is_picked_up_unless_it_changed(davit, hdfs, new, change):
+    hdfs.put(new, csv(*MANY))
+
+    def respond(incoming):
+        status, headers, body = forward(hdfs.port, incoming)
+        if status != 307:
+            return status, headers, body
+        query = parse_qs(incoming.path.split("?")[1])
+        body = hdfs.call("GET", new, f"OPEN&offset={query['offset'][0]}").body
+        if change:
+            hdfs.put(new, csv(*reversed(MANY)))
+        return 200, {}, body[:99_991]
+
+    with scripted(respond) as port:
+        args = ["-url", f"hdfs://ann@127.0.0.1:8020/data/{new}", "--connector.hdfs.httpPort", port]
+        if change:
+            assert "changed while" in refusal(davit, *args)
+        else:
+            assert load(davit, *args) == MANY
+
+
+def test_hdfs_names_a_user_who_may_not_write(davit, hdfs, new):
+    load(davit, stdin=csv(1))
+    assert "connector.hdfs.user" in davit("unload", "-t", "t", "-url", f"{hdfs.root}/{new}",
+                                          "--connector.hdfs.user", "bob", code=3).err
+
+
+KEYS = "aws_access_key_id = test-id\r\naws_secret_access_key = test-secret\r\n"
+
+
+@pytest.mark.parametrize("url, args, files, env", [
+    ("s3://data/a.csv?region=eu-west-1&accessKeyId=test-id&secretAccessKey=test-secret",
+     [], {}, {}),
+    ("s3://data/a.csv", ["--connector.s3.accessKeyId", "test-id",
+                         "--connector.s3.secretAccessKey", "test-secret"], {}, {}),
+    ("s3://data/a.csv", [], {".aws/credentials": "; mine\n[default]\n" + KEYS}, {}),
+    ("s3://data/a.csv", [], {".aws/config": "[profile p]\n" + KEYS}, {"AWS_PROFILE": "p"}),
+    ("s3://data/a.csv?region=eu-west-1&profile=p", [], {".aws/credentials": "[p]\n" + KEYS},
+     {"AWS_ACCESS_KEY_ID": "other", "AWS_SECRET_ACCESS_KEY": "other"}),
+    ("oss://data/a.csv", [], {},
+     {"OSS_ACCESS_KEY_ID": "test-id", "OSS_ACCESS_KEY_SECRET": "test-secret"}),
+])
+def test_keys_are_found(davit, s3, url, args, files, env):
+    for name, content in files.items():
+        davit.write(name, content)
+    endpoint = s3.endpoint.replace("127.0.0.1", "localhost")
+    assert load(davit, "-url", url, "--connector.s3.endpoint", endpoint, *args, env=env) == [1]
+    assert b"test-secret" not in davit.logged("*")
+
+
+@pytest.mark.parametrize("url, env, cause", [
+    ("s3://data/a.csv", {"AWS_SECRET_ACCESS_KEY": "wrong"}, "403 SignatureDoesNotMatch"),
+    ("s3://data/a.csv", {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}, "403"),
+    ("s3://data/a.csv", {"AWS_SECRET_ACCESS_KEY": ""}, "set both"),
+    ("s3://data/a.csv?profile=absent", {}, "profile absent"),
+    ("s3://data/a.csv?secretKeyId=hidden", {}, "secretAccessKey"),
+    ("s3://absent/a.csv", {}, "404 NoSuchBucket"),
+])
+def test_s3_says_why_it_refuses(davit, s3, url, env, cause):
+    message = refusal(davit, "-url", url, env=s3.env | env)
+    assert cause in message and "hidden" not in message
+
+
+@pytest.mark.parametrize("source", ["web identity", "container"])
+def test_temporary_keys_are_fetched_and_renewed(davit, s3, source):
+    keys = {"AccessKeyId": "test-id", "SecretAccessKey": "test-secret",
+            "Expiration": "2001-01-01T00:00:00Z"}
+    asked = []
+
+    def respond(incoming):
+        if source == "container":
+            asked.append(incoming.headers["Authorization"])
+            return 200, {}, json.dumps(keys).encode()
+        asked.append(parse_qs(incoming.body.decode())["WebIdentityToken"][0])
+        members = "".join(f"<{name}>{value}</{name}>" for name, value in keys.items())
+        return 200, {}, f"<Response><Credentials>{members}</Credentials></Response>".encode()
+
+    token = str(davit.write("token", "a+token\n"))
+    with scripted(respond) as port:
+        url = f"http://127.0.0.1:{port}/"
+        env = ({"AWS_CONTAINER_CREDENTIALS_FULL_URI": url,
+                "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": token} if source == "container" else
+               {"AWS_ENDPOINT_URL_STS": url, "AWS_WEB_IDENTITY_TOKEN_FILE": token,
+                "AWS_ROLE_ARN": "arn:aws:iam::1:role/test"})
+        env["AWS_ENDPOINT_URL"] = s3.endpoint
+        assert load(davit, "-url", "s3://data/a.csv", env=env) == [1]
+    assert len(asked) > 1 and set(asked) == {"a+token"}
+
+
+def test_the_region_is_learnt_and_the_session_token_is_signed(davit, s3):
+    def respond(incoming):
+        signed = incoming.headers["Authorization"]
+        if "/eu-north-1/" not in signed:
+            return 301, {"x-amz-bucket-region": "eu-north-1"}, b""
+        sent = incoming.headers["x-amz-security-token"] == "t" and ";x-amz-security-token" in signed
+        return (200, {}, csv(1)) if sent else (403, {}, b"")
+
+    with scripted(respond) as port:
+        env = s3.through(port) | {"AWS_SESSION_TOKEN": "t"}
+        assert load(davit, "-url", "s3://data/a.csv", env=env) == [1]
