@@ -19,6 +19,7 @@ typedef struct sqlite_cursor {
     bool pushes;
     sqlite3_value **values; /* Of one row, where it does not. */
     dv_rowid_range range;
+    int64_t numbering;
     bool ended;
     dv_batch *batch;
     size_t count;
@@ -166,7 +167,8 @@ dv_cursor *dv_sqlite_new_cursor(sqlite3 *db, const dv_sqlite_reading *reading, v
                             take_pushed_row, NULL, NULL);
     dv_sqlite_set_interruptible(db, !reading->rowid);
     g_autofree char *sql = statement_text(reading, cursor->pushes);
-    cursor->statement = dv_sqlite_prepare(db, sql, err);
+    if (dv_sqlite_numbering(db, reading->plan->table, &cursor->numbering, err))
+        cursor->statement = dv_sqlite_prepare(db, sql, err);
     if (!cursor->statement) {
         dv_fail_within(err, "cannot read %s", reading->plan->table->name);
         g_free(cursor);
@@ -197,11 +199,28 @@ bool dv_sqlite_seek(dv_cursor *base, const char *range, dv_error *err)
     if (cursor->reading->rowid) {
         if (!dv_rowid_range_parse(range, &cursor->range, err))
             return false;
+        if (cursor->range.numbering != cursor->numbering)
+            return dv_fail(err, "a VACUUM or a change of schema since this unload began may have "
+                                "renumbered the rows; remove its output to start again");
         sqlite3_bind_int64(cursor->statement, 1, cursor->range.first);
         sqlite3_bind_int64(cursor->statement, 2, cursor->range.last);
     }
     cursor->ended = false;
     return true;
+}
+
+static void reject_row(const sqlite_cursor *cursor, dv_batch *batch, size_t row, size_t term)
+{
+    dv_problem *problem = dv_arena_new(&batch->arena, dv_problem, 1);
+    problem->stage = DV_STAGE_STORE;
+    problem->column = cursor->reading->plan->selection[term].text;
+    problem->cause = "expected text in UTF-8; to get its bytes, select it with CAST(... AS BLOB) "
+                     "in schema.query";
+    if (cursor->reading->rowid)
+        problem->detail =
+            dv_arena_printf(&batch->arena, "rowid %" G_GINT64_FORMAT, cursor->rowids[row]);
+    batch->records[row].problem = problem;
+    batch->problems++;
 }
 
 static void reject_bad_text(const sqlite_cursor *cursor, dv_batch *batch)
@@ -210,12 +229,9 @@ static void reject_bad_text(const sqlite_cursor *cursor, dv_batch *batch)
         return;
     for (size_t row = 0; row < batch->count; row++) {
         const dv_cell *cells = dv_batch_row(batch, row);
-        for (size_t i = 0; i < batch->width; i++)
+        for (size_t i = 0; i < batch->width && !batch->records[row].problem; i++)
             if (cells[i].tag == DV_TEXT && !dv_is_utf8(dv_cell_slice(&cells[i])))
-                dv_batch_reject(batch, row, DV_STAGE_STORE,
-                                cursor->reading->plan->selection[i].text,
-                                "expected text in UTF-8; to get its bytes, select it with "
-                                "CAST(... AS BLOB) in schema.query");
+                reject_row(cursor, batch, row, i);
     }
 }
 
@@ -244,7 +260,10 @@ char *dv_sqlite_rest(dv_cursor *base, G_GNUC_UNUSED const dv_batch *batch, size_
 {
     const sqlite_cursor *cursor = (const sqlite_cursor *)base;
     int64_t rowid = cursor->rowids[row];
-    return dv_rowid_range_text(rowid == INT64_MAX
-                                   ? (dv_rowid_range){1, 0}
-                                   : (dv_rowid_range){rowid + 1, cursor->range.last});
+    dv_rowid_range rest = cursor->range;
+    if (rowid < INT64_MAX)
+        rest.first = rowid + 1;
+    else
+        rest = (dv_rowid_range){1, 0, rest.numbering};
+    return dv_rowid_range_text(rest);
 }

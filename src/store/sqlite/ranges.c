@@ -1,23 +1,38 @@
 #include "store/sqlite/ranges.h"
 
+#include <inttypes.h>
+
 #include "store/sqlite/catalog.h"
 
 /* Rowids are dense where this many rows lie within DENSE_SPAN of them. */
 #define SAMPLE_ROWS 16
 #define DENSE_SPAN 64
 
+#define RANGE_FORMAT "%" PRId64 "..%" PRId64 "@%" PRId64
+
 char *dv_rowid_range_text(dv_rowid_range range)
 {
-    return g_strdup_printf("%" G_GINT64_FORMAT "..%" G_GINT64_FORMAT, range.first, range.last);
+    return g_strdup_printf(RANGE_FORMAT, range.first, range.last, range.numbering);
+}
+
+static bool parse_number(const char *text, int64_t *number)
+{
+    return g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, number, NULL);
 }
 
 bool dv_rowid_range_parse(const char *text, dv_rowid_range *range, dv_error *err)
 {
-    g_auto(GStrv) ends = g_strsplit(text, "..", 2);
-    return (g_strv_length(ends) == 2 &&
-            g_ascii_string_to_signed(ends[0], 10, INT64_MIN, INT64_MAX, &range->first, NULL) &&
-            g_ascii_string_to_signed(ends[1], 10, INT64_MIN, INT64_MAX, &range->last, NULL)) ||
-           dv_fail(err, "expected a range of rowids such as 1..100, and found %s", text);
+    g_auto(GStrv) parts = g_strsplit_set(text, ".@", -1);
+    return (g_strv_length(parts) == 4 && parse_number(parts[0], &range->first) &&
+            parse_number(parts[2], &range->last) && parse_number(parts[3], &range->numbering)) ||
+           dv_fail(err, "expected a range of rowids such as 1..100@0, and found %s", text);
+}
+
+bool dv_sqlite_numbering(sqlite3 *db, const dv_table *table, int64_t *numbering, dv_error *err)
+{
+    *numbering = 0;
+    return ((const dv_sqlite_table *)table->native)->key_is_rowid ||
+           dv_sqlite_ask(db, "PRAGMA schema_version", NULL, numbering, err);
 }
 
 /* The rowid that is `offset` rows past the first from `start`. False if none, or on an error. */
@@ -52,11 +67,12 @@ bool dv_sqlite_plan_ranges(sqlite3 *db, const dv_table *table, int64_t rows, GPt
     dv_sql_add_table(sql, &dv_sqlite_dialect, table);
     g_string_append_printf(sql, " NOT INDEXED WHERE %s >= ?1 ORDER BY 1 LIMIT 1 OFFSET ?2", rowid);
     g_autoptr(sqlite3_stmt) probe = dv_sqlite_prepare(db, sql->str, err);
-    if (!probe)
+    int64_t numbering;
+    if (!probe || !dv_sqlite_numbering(db, table, &numbering, err))
         return false;
     int64_t start = INT64_MIN, next;
     for (; find_next_start(probe, start, rows, &next) && next > start; start = next)
-        g_ptr_array_add(ranges, dv_rowid_range_text((dv_rowid_range){start, next - 1}));
-    g_ptr_array_add(ranges, dv_rowid_range_text((dv_rowid_range){start, INT64_MAX}));
+        g_ptr_array_add(ranges, dv_rowid_range_text((dv_rowid_range){start, next - 1, numbering}));
+    g_ptr_array_add(ranges, dv_rowid_range_text((dv_rowid_range){start, INT64_MAX, numbering}));
     return dv_sqlite_finished(probe, err);
 }

@@ -5,8 +5,12 @@
 
 typedef struct dv_rowid_range {
     int64_t first, last; /* Both within it. It is empty where first > last. */
+    int64_t numbering;
 } dv_rowid_range;
 
+/* Tells one numbering of the table's rows from another: VACUUM, which changes the schema's
+ * version, may give new rowids to a table that has no column for them. */
+bool dv_sqlite_numbering(sqlite3 *db, const dv_table *table, int64_t *numbering, dv_error *err);
 /* Appends the texts of ranges that together hold every possible rowid, in order, with at most
  * about `rows` rows in each. */
 bool dv_sqlite_plan_ranges(sqlite3 *db, const dv_table *table, int64_t rows, GPtrArray *ranges,
