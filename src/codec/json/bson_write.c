@@ -1,9 +1,9 @@
 /* Cells as BSON. libbson's appenders want a bson_t for each level, and cannot take bytes back. */
-#include <errno.h>
 #include <math.h>
 
 #include "codec/json/bson.h"
 #include "codec/json/nested.h"
+#include "codec/real.h"
 
 /* Any decimal of so many digits survives a normal double. */
 #define SAFE_DOUBLE_DIGITS 15
@@ -107,24 +107,27 @@ static bool double_keeps(const char *text, double value)
     return same_digits(text, printed);
 }
 
+static bson_type_t add_integer(dv_buffer *out, int64_t value)
+{
+    if (value < INT32_MIN || value > INT32_MAX)
+        return dv_bson_add_int64(out, value);
+    return dv_bson_add_int32(out, (int32_t)value);
+}
+
 static bson_type_t add_numeral(dv_buffer *out, dv_slice numeral)
 {
     char text[MAX_NUMERAL];
     if (!terminate(numeral, text))
         return BSON_TYPE_EOD;
-    if (strpbrk(text, ".eE")) {
-        double value = g_ascii_strtod(text, NULL);
-        if (double_keeps(text, value))
-            return dv_bson_add_double(out, value);
-        return dv_bson_add_decimal(out, numeral);
+    double real;
+    int64_t integer;
+    if (!strpbrk(text, ".eE")) {
+        if (g_ascii_string_to_signed(text, 10, INT64_MIN, INT64_MAX, &integer, NULL))
+            return add_integer(out, integer);
+    } else if (dv_real_read(text, numeral.size, false, &real) && double_keeps(text, real)) {
+        return dv_bson_add_double(out, real);
     }
-    errno = 0;
-    int64_t value = g_ascii_strtoll(text, NULL, 10);
-    if (errno != 0)
-        return dv_bson_add_decimal(out, numeral);
-    if (value < INT32_MIN || value > INT32_MAX)
-        return dv_bson_add_int64(out, value);
-    return dv_bson_add_int32(out, (int32_t)value);
+    return dv_bson_add_decimal(out, numeral);
 }
 
 bson_type_t dv_bson_add_scalar(dv_buffer *out, const dv_cell *cell)
@@ -272,6 +275,15 @@ static bool to_millis(const dv_cell *cell, int64_t *millis)
            !__builtin_add_overflow(*millis, (int)(cell->nanos / 1000000) - early * 1000, millis);
 }
 
+bson_type_t dv_bson_add_date(dv_buffer *out, const dv_cell *cell)
+{
+    int64_t millis;
+    if (!to_millis(cell, &millis))
+        return BSON_TYPE_EOD;
+    dv_bson_add_int64(out, millis);
+    return BSON_TYPE_DATE_TIME;
+}
+
 static bool is_narrow(const dv_type *type, int64_t value)
 {
     return type && type->kind == DV_KIND_INTEGER && type->max > 0 && type->max <= INT32_MAX &&
@@ -281,7 +293,6 @@ static bool is_narrow(const dv_type *type, int64_t value)
 bson_type_t dv_bson_add_cell(const dv_formatter *scalars, const dv_type *type, const dv_cell *cell,
                              dv_buffer *out, dv_error *err)
 {
-    int64_t millis;
     switch (cell->tag) {
     case DV_UNSET:
     case DV_NULL:
@@ -299,9 +310,8 @@ bson_type_t dv_bson_add_cell(const dv_formatter *scalars, const dv_type *type, c
         return dv_bson_add_double(out, cell->real);
     case DV_DATE:
     case DV_TIMESTAMP:
-        if (!to_millis(cell, &millis))
+        if (dv_bson_add_date(out, cell) == BSON_TYPE_EOD)
             break;
-        dv_bson_add_int64(out, millis);
         return BSON_TYPE_DATE_TIME;
     case DV_BLOB:
         return dv_bson_add_binary(out, BSON_SUBTYPE_BINARY, dv_cell_slice(cell));

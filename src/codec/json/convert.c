@@ -302,8 +302,6 @@ static bool convert_nested(const dv_converter *converter, dv_cell *cell, dv_aren
     return convert_cells(target, cell, arena, err);
 }
 
-const dv_settings *dv_codec_settings(const dv_codec *codec);
-
 static bool is_asked_for(const dv_settings *settings, const char *path)
 {
     return dv_setting_given(settings, path) && dv_setting_bool(settings, path);

@@ -3,6 +3,7 @@
 
 #include "codec/json/bson.h"
 #include "codec/json/writer.h"
+#include "codec/moment.h"
 
 /* An object such as {"$oid": "..."} that is being read. */
 typedef struct wrapper {
@@ -97,16 +98,17 @@ static bool read_date(const wrapper *from)
 {
     if (from->value->tag == DV_NUMERAL)
         return read_int64(from);
-    const char *text = text_of(from, from->value, DV_TEXT);
-    if (!text) {
+    if (from->value->tag != DV_TEXT) {
         dv_cell count = members_of(from, from->value, 1);
         return add_int64(from, member(&count, "$numberLong"));
     }
-    g_autoptr(GDateTime) time = g_date_time_new_from_iso8601(text, NULL);
-    if (!time || g_date_time_get_microsecond(time) % 1000 != 0)
+    dv_moment moment;
+    if (!dv_moment_read(&moment, dv_cell_slice(from->value)) || !moment.has_date ||
+        moment.zone_name.size > 0)
         return false;
-    return dv_bson_add_int64(from->out, g_date_time_to_unix(time) * 1000 +
-                                            g_date_time_get_microsecond(time) / 1000);
+    dv_cell instant = {.tag = DV_TIMESTAMP, .nanos = moment.nanos};
+    instant.integer = moment.days * DV_DAY_SECONDS + moment.seconds - moment.offset;
+    return dv_bson_add_date(from->out, &instant);
 }
 
 static bool add_binary(const wrapper *from, const dv_cell *base64, const dv_cell *subtype)

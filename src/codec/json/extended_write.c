@@ -1,8 +1,8 @@
 /* BSON as Extended JSON. libbson's own writer pads with blanks and prints 20 digits of a double. */
 #include <inttypes.h>
 #include <math.h>
-#include <time.h>
 
+#include "codec/calendar.h"
 #include "codec/json/bson.h"
 #include "codec/json/nested.h"
 
@@ -64,12 +64,12 @@ static void add_date(const dv_extended_writer *writer, int64_t millis, dv_buffer
         add_short(out, "{\"$date\":{\"$numberLong\":\"%" PRId64 "\"}}", millis);
         return;
     }
-    struct tm time;
-    gmtime_r(&(time_t){millis / 1000}, &time);
-    add_short(out, "{\"$date\":\"%04d-%02d-%02dT%02d:%02d:%02d", time.tm_year + 1900,
-              time.tm_mon + 1, time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec);
+    dv_buffer_add_text(out, "{\"$date\":\"");
+    char *start = dv_buffer_reserve(out, sizeof "9999-12-31T23:59:59.999");
+    char *end = dv_put_date_time(start, millis / 1000, 0);
     if (millis % 1000 != 0)
-        add_short(out, ".%03d", (int)(millis % 1000));
+        end = dv_put_padded(dv_put_text(end, "."), (uint64_t)(millis % 1000), 3);
+    out->size += (size_t)(end - start);
     dv_buffer_add_text(out, "Z\"}");
 }
 
