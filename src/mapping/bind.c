@@ -32,11 +32,6 @@ static void list_name(GString *list, size_t *count, dv_slice name)
         g_string_append(list, " and more");
 }
 
-static dv_cell text_cell(dv_tag tag, const char *text, dv_arena *arena)
-{
-    return dv_bytes_cell(tag, dv_arena_copy(arena, dv_slice_of(text)), strlen(text));
-}
-
 /* A constant is written as in CQL, whatever the codec settings say of the file's values. */
 static dv_cell literal_cell(const dv_node *literal, const dv_type *type, dv_arena *arena)
 {
@@ -57,12 +52,12 @@ static dv_cell literal_cell(const dv_node *literal, const dv_type *type, dv_aren
         !(type->flags & DV_TYPE_KEPT_AS_TEXT) && dv_parse_instant(text, &micros))
         return dv_integer_cell(DV_DATE, micros / G_TIME_SPAN_DAY);
     if (text != literal->text)
-        return text_cell(DV_TEXT, text, arena);
+        return dv_text_cell(DV_TEXT, text, arena);
     if (g_ascii_strcasecmp(text, "true") == 0 || g_ascii_strcasecmp(text, "false") == 0)
         return dv_integer_cell(DV_BOOL, g_ascii_tolower(*text) == 't');
     bool numeral =
         g_regex_match_simple("^-?(0|[1-9]\\d*)(\\.\\d+)?([eE][+-]?\\d+)?$", text, G_REGEX_RAW, 0);
-    return text_cell(numeral ? DV_NUMERAL : DV_TEXT, text, arena);
+    return dv_text_cell(numeral ? DV_NUMERAL : DV_TEXT, text, arena);
 }
 
 static bool bind_constant(binder *self, dv_bound_slot *slot, dv_cell cell, const char *origin,
@@ -75,17 +70,6 @@ static bool bind_constant(binder *self, dv_bound_slot *slot, dv_cell cell, const
     slot->constant = cell;
     slot->converter = NULL;
     return true;
-}
-
-/* The innermost name=value directory that has the wanted name, or NULL. */
-static const char *const *find_partition(const binder *self, size_t name)
-{
-    for (size_t i = self->source->partition_count; i-- > 0;) {
-        const char *const *pair = &self->source->partition[2 * i];
-        if (dv_names_find(self->mapping->wanted, dv_slice_of(pair[0])) == name)
-            return pair;
-    }
-    return NULL;
 }
 
 /* The field that the slot takes, or DV_NO_POSITION. Without a header, one may lie past `count`. */
@@ -169,14 +153,12 @@ static bool bind_slot(binder *self, size_t index, dv_error *err)
 
     size_t field = find_field(self, intake);
     bool seen = field < self->fields->count;
-    const char *const *partition = seen ? NULL : find_partition(self, intake->name);
-    if (partition)
-        return bind_constant(self, slot,
-                             partition[1] ? text_cell(DV_TEXT, partition[1], self->arena)
-                                          : (dv_cell){.tag = DV_NULL},
-                             "the value in its directory's name", err);
+    dv_cell value;
+    if (!seen &&
+        dv_find_partition(self->source, self->mapping->wanted, intake->name, self->arena, &value))
+        return bind_constant(self, slot, value, "the value in its directory's name", err);
     if (!seen && dv_node_is_word(intake->node, "_file"))
-        return bind_constant(self, slot, text_cell(DV_TEXT, self->source->name, self->arena),
+        return bind_constant(self, slot, dv_text_cell(DV_TEXT, self->source->name, self->arena),
                              "_file", err);
     if (!seen && dv_node_is_word(intake->node, "_line")) {
         slot->supply = DV_SUPPLY_LINE;

@@ -57,128 +57,20 @@ size_t *dv_match_fields(const dv_names *wanted, const dv_fields *fields, dv_aren
     return matches;
 }
 
-static bool fills_column(const dv_entry *entry)
+dv_cell dv_text_cell(dv_tag tag, const char *text, dv_arena *arena)
 {
-    return dv_target_attribute(&entry->target) == DV_NO_ATTRIBUTE;
+    if (!text)
+        return (dv_cell){.tag = DV_NULL};
+    return dv_bytes_cell(tag, dv_arena_copy(arena, dv_slice_of(text)), strlen(text));
 }
 
-/* The table's own spelling of a column's name, where it has one. */
-static const char *spelled(const dv_table *table, const dv_names *columns, const char *name)
+bool dv_find_partition(const dv_source *source, const dv_names *wanted, size_t name,
+                       dv_arena *arena, dv_cell *value)
 {
-    size_t number = dv_names_find(columns, dv_slice_of(name));
-    return number == DV_NO_NAME ? name : table->columns[number].name;
-}
-
-/* Sets the target of the first entry that takes each field, and marks the fields that any does. */
-static void name_mapped_fields(const dv_syntax_tree *syntax, const dv_fields *fields,
-                               const char **names, bool *mapped, dv_arena *arena)
-{
-    dv_names *wanted = dv_names_new();
-    size_t *numbers = dv_arena_new(arena, size_t, syntax->count);
-    for (size_t i = 0; i < syntax->count; i++)
-        numbers[i] = dv_names_add(wanted, dv_slice_of(syntax->entries[i].field.spelling));
-    size_t *field_of = dv_arena_new(arena, size_t, dv_names_count(wanted));
-    const size_t *matches = fields->names ? dv_match_fields(wanted, fields, arena) : NULL;
-    for (size_t i = 0; matches && i < fields->count; i++)
-        if (matches[i] != DV_NO_NAME)
-            field_of[matches[i]] = i + 1;
-    dv_names_free(wanted);
-
-    for (size_t i = 0; i < syntax->count; i++) {
-        const dv_entry *entry = &syntax->entries[i];
-        bool by_index = entry->field.kind == DV_NODE_INDEX ? fields->fixed || !fields->names
-                                                           : entry->simple && !fields->names;
-        size_t field = by_index ? entry->field.index : field_of[numbers[i]] - 1;
-        if (field >= fields->count)
-            continue;
-        mapped[field] = true;
-        if (!names[field] && fills_column(entry))
-            names[field] = entry->target.text;
-    }
-}
-
-/* Names that automatic mapping must not give a field: other entries fill them, or none may. */
-static dv_names *reserved_names(const dv_syntax_tree *syntax)
-{
-    dv_names *reserved = dv_names_new();
-    for (size_t i = 0; i < syntax->count; i++)
-        dv_names_add(reserved, dv_slice_of(syntax->entries[i].target.spelling));
-    for (size_t i = 0; i < syntax->excluded_count; i++)
-        dv_names_add(reserved, dv_slice_of(syntax->excluded[i]));
-    return reserved;
-}
-
-static bool is_preserved_field(const dv_mapping *mapping, const char *name)
-{
-    for (dv_attribute i = 0; i < DV_ATTRIBUTE_COUNT; i++)
-        if (mapping->preserves[i] && g_str_has_prefix(name, dv_attribute_functions[i]) &&
-            name[strlen(dv_attribute_functions[i])] == '(')
+    for (size_t i = source->partition_count; i-- > 0;)
+        if (dv_names_find(wanted, dv_slice_of(source->partition[2 * i])) == name) {
+            *value = dv_text_cell(DV_TEXT, source->partition[2 * i + 1], arena);
             return true;
+        }
     return false;
-}
-
-const char *const *dv_mapping_column_names(const dv_mapping *mapping, const dv_table *table,
-                                           const dv_fields *fields, dv_arena *arena, dv_error *err)
-{
-    (void)err;
-    static const dv_table missing = {0};
-    table = table ? table : &missing;
-    const char **names = dv_arena_new(arena, const char *, fields->count + 1);
-    bool *mapped = dv_arena_new(arena, bool, fields->count);
-    name_mapped_fields(&mapping->syntax, fields, names, mapped, arena);
-
-    dv_names *columns = dv_column_names(table), *reserved = reserved_names(&mapping->syntax);
-    const char *const *distinct = dv_distinct_names(fields, arena);
-    const size_t *matches = fields->names ? dv_match_fields(columns, fields, arena) : NULL;
-    for (size_t i = 0; i < fields->count; i++) {
-        size_t column = matches ? matches[i] : i;
-        const char *name = column < table->column_count ? table->columns[column].name : distinct[i];
-        if (names[i])
-            names[i] = spelled(table, columns, names[i]);
-        else if (mapping->syntax.infers && !mapped[i] && !is_preserved_field(mapping, name) &&
-                 !dv_names_has_like(reserved, dv_slice_of(name)))
-            names[i] = name;
-    }
-    dv_names_free(columns);
-    dv_names_free(reserved);
-    return names;
-}
-
-static dv_kind kind_of(const dv_node *field)
-{
-    static const char *const integers[] = {"int", "bigint", "smallint", "tinyint", "counter", NULL};
-    const char *type = field->kind == DV_NODE_LITERAL ? field->qualifier : "";
-    if (dv_node_is_word(field, "_line") || g_strv_contains(integers, type))
-        return DV_KIND_INTEGER;
-    if (strcmp(type, "float") == 0 || strcmp(type, "double") == 0)
-        return DV_KIND_DOUBLE;
-    if (strcmp(type, "boolean") == 0)
-        return DV_KIND_BOOLEAN;
-    if (strcmp(type, "blob") == 0)
-        return DV_KIND_BLOB;
-    return *type || dv_node_is_word(field, "_file") ? DV_KIND_TEXT : DV_KIND_ANY;
-}
-
-const dv_column *dv_mapping_other_columns(const dv_mapping *mapping, const dv_source *source,
-                                          dv_arena *arena)
-{
-    const dv_syntax_tree *syntax = &mapping->syntax;
-    dv_column *columns =
-        dv_arena_new(arena, dv_column, syntax->count + source->partition_count + 1);
-    dv_column *next = columns;
-    dv_names *reserved = reserved_names(syntax);
-    for (size_t i = 0; i < syntax->count; i++) {
-        const dv_entry *entry = &syntax->entries[i];
-        dv_names_add(reserved, dv_slice_of(entry->field.spelling));
-        if (fills_column(entry))
-            *next++ =
-                (dv_column){entry->target.text, .type = dv_plain_type(kind_of(&entry->field))};
-    }
-    for (size_t i = 0; syntax->infers && i < source->partition_count; i++) {
-        dv_slice name = dv_slice_of(source->partition[2 * i]);
-        if (!dv_names_has_like(reserved, name))
-            *next++ = (dv_column){dv_arena_copy(arena, name), .type = dv_plain_type(DV_KIND_TEXT)};
-    }
-    dv_names_free(reserved);
-    return columns;
 }

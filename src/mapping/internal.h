@@ -70,6 +70,11 @@ const char *const *dv_distinct_names(const dv_fields *fields, dv_arena *arena);
 /* For each field, the number of the name in `wanted` that it supplies, or DV_NO_NAME. No two
  * fields get the same. */
 size_t *dv_match_fields(const dv_names *wanted, const dv_fields *fields, dv_arena *arena);
+/* Sets `value` from the innermost name=value directory that has this one of the wanted names. */
+bool dv_find_partition(const dv_source *source, const dv_names *wanted, size_t name,
+                       dv_arena *arena, dv_cell *value);
+/* A copy of the text in the arena, or null for NULL. */
+dv_cell dv_text_cell(dv_tag tag, const char *text, dv_arena *arena);
 
 static inline bool dv_node_is_word(const dv_node *node, const char *word)
 {

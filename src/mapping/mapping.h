@@ -16,15 +16,21 @@ dv_mapping *dv_mapping_new(const dv_settings *settings, bool loading, dv_notes *
 /* Also frees its plans. Accepts NULL. */
 void dv_mapping_free(dv_mapping *mapping);
 
-/* For creating or widening a table: the column that each field would fill, or NULL for a field
- * that fills none. Blank and repeated names get distinct ones. `table` is NULL if it is missing;
- * a field that fits one of its columns gets that column's name. */
-const char *const *dv_mapping_column_names(const dv_mapping *mapping, const dv_table *table,
-                                           const dv_fields *fields, dv_arena *arena, dv_error *err);
-/* For the same: every column that an entry or one of the source's name=value directories fills,
- * ending with a NULL name. Add those that no field gave a type. */
-const dv_column *dv_mapping_other_columns(const dv_mapping *mapping, const dv_source *source,
-                                          dv_arena *arena);
+/* A column that a source would fill. */
+typedef struct dv_filled_column {
+    const char *name;
+    dv_field field;      /* DV_FIELD_NONE where its values are in no field. */
+    bool repeats_field;  /* The column before it has the same field. */
+    dv_cell value;       /* What a name=value directory gives it; else unset. */
+    const dv_type *type; /* Of a constant, a function, `_file` or `_line`; else NULL. */
+} dv_filled_column;
+
+/* For creating or widening a table: the columns in the order of their fields, then the others.
+ * Blank and repeated names get distinct ones. `table` is NULL if it is missing; a column that it
+ * has is named as it spells it. Any thread may call it. */
+const dv_filled_column *dv_mapping_columns(const dv_mapping *mapping, const dv_table *table,
+                                           const dv_source *source, const dv_fields *fields,
+                                           dv_arena *arena, size_t *count);
 
 /* Plans a load. It has every column that the mapping may fill, since sources can differ; one that
  * a source lacks is unset in its rows. `key` and `mode` come from the schema settings. */

@@ -9,7 +9,7 @@
 
 typedef struct new_column {
     const char *name;
-    const dv_type *type; /* From schema.types. */
+    const dv_type *type; /* From schema.types, or the mapping. */
     dv_guess guess;
 } new_column;
 
@@ -25,27 +25,37 @@ typedef struct survey {
 } survey;
 
 typedef struct findings {
-    dv_fields fields;
+    const dv_filled_column *columns;
+    size_t count;
+    bool fixed;
     dv_guess *guesses;
 } findings;
 
-static dv_fields fields_of(dv_chunk *chunk)
+/* The columns that the chunk would fill, with what is known of them without decoding it. */
+static findings *list_columns(const survey *s, dv_chunk *chunk)
 {
     const dv_origin *origin = chunk->origin;
-    return origin->connector->fields(origin->parser, dv_buffer_slice(&chunk->batch.bytes),
-                                     &chunk->batch.arena);
+    dv_arena *arena = &chunk->batch.arena;
+    dv_fields fields =
+        origin->connector->fields(origin->parser, dv_buffer_slice(&chunk->batch.bytes), arena);
+    findings *found = dv_arena_new(arena, findings, 1);
+    found->fixed = fields.fixed;
+    if (fields.count > 0)
+        found->columns = dv_mapping_columns(s->mapping, s->existing, &origin->source, &fields,
+                                            arena, &found->count);
+    found->guesses = dv_arena_new(arena, dv_guess, found->count);
+    for (size_t i = 0; i < found->count; i++)
+        dv_guess_add(&found->guesses[i], s->codec, &found->columns[i].value, 1, 1);
+    return found;
 }
 
 static void guess_some(dv_chunk *chunk, const dv_codec *codec, findings *found, size_t first,
                        size_t width)
 {
     dv_batch *batch = &chunk->batch;
-    bool by_name = found->fields.names && !found->fields.fixed;
     dv_field *fields = dv_arena_new(&batch->arena, dv_field, width);
     for (size_t i = 0; i < width; i++)
-        fields[i] = by_name
-                        ? (dv_field){.kind = DV_FIELD_NAME, .name = found->fields.names[first + i]}
-                        : (dv_field){.kind = DV_FIELD_INDEX, .index = first + i};
+        fields[i] = found->columns[first + i].field;
     dv_projection projection = {.fields = fields, .width = width};
     const dv_origin *origin = chunk->origin;
     dv_chunk_decode(chunk, origin->connector->decoder(origin->parser, &projection, &batch->arena),
@@ -57,27 +67,33 @@ static void guess_some(dv_chunk *chunk, const dv_codec *codec, findings *found, 
         dv_guess_add(&found->guesses[first + i], codec, batch->cells + i, width, batch->count);
 }
 
-static void guess_types(dv_chunk *chunk, const void *codec)
+static void guess_types(dv_chunk *chunk, const void *data)
 {
-    findings *found = dv_arena_new(&chunk->batch.arena, findings, 1);
-    found->fields = fields_of(chunk);
-    found->guesses = dv_arena_new(&chunk->batch.arena, dv_guess, found->fields.count);
+    const survey *s = data;
+    findings *found = list_columns(s, chunk);
     chunk->findings = found;
-    if (chunk->records == 0 || found->fields.count > DV_MAX_COLUMNS)
+    if (chunk->records == 0 || found->count > DV_MAX_COLUMNS)
         return;
-    size_t step = MAX(CELLS_AT_ONCE / chunk->records, 1);
-    for (size_t first = 0; first < found->fields.count; first += step)
-        guess_some(chunk, codec, found, first, MIN(step, found->fields.count - first));
+    size_t most = MAX(CELLS_AT_ONCE / chunk->records, 1);
+    /* A projection cannot name a field twice. */
+    for (size_t first = 0, end = 1; first < found->count; end++)
+        if (end == found->count || end - first == most || found->columns[end].repeats_field) {
+            guess_some(chunk, s->codec, found, first, end - first);
+            first = end;
+        }
 }
 
-static new_column *column_named(survey *s, const char *name)
+static new_column *column_for(survey *s, const dv_filled_column *filled)
 {
+    const char *name = filled->name;
     new_column *column = g_hash_table_lookup(s->by_name, name);
     if (column)
         return column;
     column = dv_arena_new(s->arena, new_column, 1);
     column->name = dv_arena_copy(s->arena, dv_slice_of(name));
     column->type = g_hash_table_lookup(s->stated_types, name);
+    if (!column->type)
+        column->type = filled->type;
     g_hash_table_insert(s->by_name, (char *)column->name, column);
     g_ptr_array_add(s->columns, column);
     s->needs_scan |= !column->type;
@@ -87,24 +103,14 @@ static new_column *column_named(survey *s, const char *name)
 static bool take_findings(dv_chunk *chunk, void *data, dv_error *err)
 {
     survey *s = data;
-    const findings *found = chunk->findings;
-    dv_fields fields = found ? found->fields : fields_of(chunk);
-    s->needs_scan |= !fields.fixed;
-    if (fields.count == 0)
+    const findings *found = chunk->findings ? chunk->findings : list_columns(s, chunk);
+    s->needs_scan |= !found->fixed;
+    for (size_t i = 0; i < found->count; i++)
+        if (!s->existing || !dv_table_column(s->existing, found->columns[i].name))
+            dv_guess_merge(&column_for(s, &found->columns[i])->guess, &found->guesses[i]);
+    if (s->columns->len <= DV_MAX_COLUMNS)
         return true;
-    const char *const *names =
-        dv_mapping_column_names(s->mapping, s->existing, &fields, &chunk->batch.arena, err);
-    for (size_t i = 0; names && i < fields.count; i++) {
-        if (!names[i] || (s->existing && dv_table_column(s->existing, names[i])))
-            continue;
-        new_column *column = column_named(s, names[i]);
-        if (found)
-            dv_guess_merge(&column->guess, &found->guesses[i]);
-    }
-    if (names && s->columns->len <= DV_MAX_COLUMNS)
-        return true;
-    if (names)
-        dv_fail(err, "the input has more fields than the limit of %d columns", DV_MAX_COLUMNS);
+    dv_fail(err, "the input has more fields than the limit of %d columns", DV_MAX_COLUMNS);
     s->refused = true;
     return dv_fail_within(err, "%s", chunk->origin->source.name);
 }
@@ -116,7 +122,7 @@ static bool scan(survey *s, dv_sources *sources, dv_error *err)
                     .threads = dv_thread_count(settings),
                     .memory = (size_t)dv_setting_integer(settings, "executor.maxMemory") / 2,
                     .process = guess_types,
-                    .data = s->codec};
+                    .data = s};
     if (!work.reader)
         return false;
     /* The load meets damaged input again, once it has written the records before it. */
