@@ -188,6 +188,18 @@ static bool admit(const dv_outlet_plan *plan, open_file *file, size_t size)
     return true;
 }
 
+/* Within dv_outlet_take, where the thread otherwise counts as waiting for the output. */
+static void keep_pace(const dv_outlet_plan *plan, size_t rows, size_t bytes)
+{
+    if (dv_throttle_step(plan->throttle, 1) == SIZE_MAX)
+        return;
+    plan->ledger->waiting[DV_WAIT_OUTPUT]--;
+    plan->ledger->waiting[DV_WAIT_THROTTLE]++;
+    dv_throttle_wait(plan->throttle, rows, bytes);
+    plan->ledger->waiting[DV_WAIT_THROTTLE]--;
+    plan->ledger->waiting[DV_WAIT_OUTPUT]++;
+}
+
 static bool write_text(dv_outlet *outlet, open_file *file, uint64_t rows_before, dv_slice text,
                        const dv_rendering *rendering, dv_error *err)
 {
@@ -197,7 +209,7 @@ static bool write_text(dv_outlet *outlet, open_file *file, uint64_t rows_before,
         return true;
     if (rows_before == 0)
         text = dv_slice_from(text, plan->envelope->separator.size);
-    dv_throttle_wait(plan->throttle, rows, text.size);
+    keep_pace(plan, rows, text.size);
     bool is_piece = rendering->packed && text.size == rendering->text.size;
     if (!dv_outfile_write(file->bytes, text, is_piece ? &rendering->piece : NULL, err))
         return false;
@@ -269,8 +281,7 @@ static bool hold_run(dv_outlet *outlet, const dv_rendering *rendering, size_t *r
                      dv_error *err)
 {
     size_t rows = 0;
-    dv_throttle_wait(outlet->plan->throttle, end - *row,
-                     dv_rendered_rows(rendering, *row, end).size);
+    keep_pace(outlet->plan, end - *row, dv_rendered_rows(rendering, *row, end).size);
     for (; *row < end; ++*row) {
         if (rendering->batch->records[*row].problem) {
             outlet->delivery.rejected++;
@@ -325,7 +336,9 @@ static bool take(dv_outlet *outlet, const dv_parcel *parcel, const dv_rendering 
 bool dv_outlet_take(dv_outlet *outlet, const dv_parcel *parcel, const dv_rendering *rendering,
                     dv_error *err)
 {
+    outlet->plan->ledger->waiting[DV_WAIT_OUTPUT]++;
     outlet->broken = !take(outlet, parcel, rendering, err);
+    outlet->plan->ledger->waiting[DV_WAIT_OUTPUT]--;
     return !outlet->broken;
 }
 

@@ -161,7 +161,9 @@ static void read_batch(scanner *scan, reader *source)
     carrier *next = take_spare(scan);
     source->busy = true;
     pthread_mutex_unlock(&scan->lock);
+    scan->job->ledger->waiting[DV_WAIT_DATABASE]++;
     bool fetched = fetch(scan->job, source, next);
+    scan->job->ledger->waiting[DV_WAIT_DATABASE]--;
     pthread_mutex_lock(&scan->lock);
 
     if (!fetched)

@@ -2,6 +2,7 @@
  * batches of a range go to one outlet, in order. */
 #pragma once
 
+#include "core/ledger.h"
 #include "store/store.h"
 
 typedef struct dv_parcel {
@@ -32,6 +33,7 @@ typedef enum dv_positions {
 typedef struct dv_scan_job {
     const dv_store_driver *driver;
     dv_scan *scan;
+    dv_ledger *ledger;         /* Is told what the threads wait for. */
     const char *const *ranges; /* NULL-ended. */
     size_t cursors, threads;
     size_t outlets; /* No more than cursors. */

@@ -82,6 +82,7 @@ static dv_scan_job plan_scan(const dv_unloading *job)
     threads = MAX(threads, cursors);
     return (dv_scan_job){.driver = job->driver,
                          .scan = job->scan,
+                         .ledger = job->context->ledger,
                          .ranges = job->export->ranges,
                          .cursors = cursors,
                          .threads = threads,

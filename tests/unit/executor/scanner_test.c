@@ -125,6 +125,7 @@ static void run_seed(guint32 seed)
     g_autoptr(GRand) chance = g_rand_new_with_seed(seed);
     g_auto(GStrv) ranges = g_new0(char *, RANGES + 1);
     script test = {0};
+    dv_ledger ledger = DV_LEDGER_INIT;
     for (size_t i = 0; i < RANGES; i++) {
         test.next[i] = test.firsts[i];
         test.firsts[i + 1] = test.firsts[i] + g_rand_int_range(chance, 0, 60);
@@ -135,6 +136,7 @@ static void run_seed(guint32 seed)
     bool ordered = g_rand_boolean(chance);
     test.job = (dv_scan_job){.driver = &driver,
                              .scan = (dv_scan *)&test,
+                             .ledger = &ledger,
                              .ranges = (const char *const *)ranges,
                              .cursors = cursors,
                              .threads = (size_t)g_rand_int_range(chance, 1, 7),
