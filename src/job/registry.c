@@ -1,7 +1,9 @@
 #include "job/registry.h"
 
 #include "build_config.h"
+#include "connector/bson/bson.h"
 #include "connector/csv/csv.h"
+#include "connector/json/json.h"
 #include "executor/state.h"
 #include "executor/unload/losses.h"
 #include "io/output/options.h"
@@ -15,6 +17,8 @@
 /* The first is taken where nothing says otherwise. */
 const dv_connector *const dv_connectors[] = {
     &dv_csv_connector,
+    &dv_json_connector,
+    &dv_bson_connector,
     NULL,
 };
 

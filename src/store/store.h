@@ -45,6 +45,7 @@ typedef struct dv_write_traits {
     bool repeatable;     /* Writing rows again, in order, leaves the same table. */
     bool adds_copies;    /* Loading the same input again would add to what is there. */
     size_t memory;       /* What it takes of the budget that it was offered. */
+    size_t window_rows;  /* The most that are worth one transaction; 0: no limit. */
     unsigned max_retries;
 } dv_write_traits;
 

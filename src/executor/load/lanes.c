@@ -22,6 +22,7 @@ struct dv_lanes {
     pthread_cond_t changed;
     dv_window *windows[DEPTH];
     uint64_t submitted, written;
+    int64_t written_at;
     bool closed;
     double rows_per_second;
     dv_error failure;
@@ -53,6 +54,7 @@ static void finish_share(dv_lanes *lanes, dv_window *window, int64_t microsecond
     bool last = --window->lanes_left == 0;
     if (last) {
         lanes->windows[lanes->written++ % DEPTH] = NULL;
+        lanes->written_at = g_get_monotonic_time();
         lanes->rows_per_second =
             (double)(window->end - window->first) * G_USEC_PER_SEC / (double)MAX(microseconds, 1);
         lanes->books.loading->context->ledger->done = window->done;
@@ -99,6 +101,7 @@ dv_lanes *dv_lanes_start(const dv_loading *loading, dv_workers *workers)
                         .workers = workers,
                         .threads = g_new(lane_thread, count),
                         .count = count,
+                        .written_at = g_get_monotonic_time(),
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .changed = PTHREAD_COND_INITIALIZER};
     for (size_t i = 0; i < count; i++) {
@@ -129,8 +132,10 @@ bool dv_lanes_stop(dv_lanes *lanes, dv_error *err)
 dv_lanes_status dv_lanes_look(dv_lanes *lanes)
 {
     pthread_mutex_lock(&lanes->lock);
+    int64_t idle =
+        lanes->written == lanes->submitted ? g_get_monotonic_time() - lanes->written_at : 0;
     dv_lanes_status status = {.failed = lanes->failure.fault != DV_NO_FAULT,
-                              .idle = lanes->written == lanes->submitted,
+                              .idle_seconds = (double)idle / G_USEC_PER_SEC,
                               .rows_per_second = lanes->rows_per_second};
     pthread_mutex_unlock(&lanes->lock);
     return status;

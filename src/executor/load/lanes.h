@@ -7,7 +7,7 @@ typedef struct dv_lanes dv_lanes;
 
 typedef struct dv_lanes_status {
     bool failed;
-    bool idle;
+    double idle_seconds;    /* 0 while there is a window to write. */
     double rows_per_second; /* In the last window that was written; 0 before the first. */
 } dv_lanes_status;
 

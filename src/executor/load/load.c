@@ -11,9 +11,7 @@
 /* More than this buys nothing where rows are not sorted. */
 #define UNSORTED_MEMORY (64 * DV_MIB)
 
-enum {
-    PAUSE_MICROSECONDS = 100000
-};
+#define PAUSE_SECONDS 0.1
 
 typedef struct dispatch {
     const dv_loading *loading;
@@ -21,7 +19,7 @@ typedef struct dispatch {
     dv_lanes *lanes;
     dv_mark *marks; /* As they were at the start; the lanes move their own. */
     dv_window *window;
-    size_t window_memory, bytes_per_row;
+    size_t window_memory, window_rows, bytes_per_row;
     double window_seconds;
     bool preflight, throttled;
 } dispatch;
@@ -47,15 +45,14 @@ static bool is_ready(const dispatch *d, bool source_paused)
 {
     const dv_window *window = d->window;
     uint64_t rows = window->end - window->first;
-    if (window->memory + rows * d->bytes_per_row >= d->window_memory || (d->throttled && rows > 0))
+    if (window->memory + rows * d->bytes_per_row >= d->window_memory || rows >= d->window_rows)
         return true;
     if (holds_enough_rows(d)) {
         /* The window that is being written may show that the store is faster than that. */
         dv_lanes_wait_for_room(d->lanes);
         return holds_enough_rows(d);
     }
-    double age = (double)(g_get_monotonic_time() - window->opened) / G_USEC_PER_SEC;
-    return (source_paused || age >= d->window_seconds) && dv_lanes_look(d->lanes).idle;
+    return dv_lanes_look(d->lanes).idle_seconds > (source_paused ? PAUSE_SECONDS : 1);
 }
 
 static bool admit(dispatch *d, dv_chunk *chunk, dv_error *err)
@@ -78,8 +75,9 @@ static bool gather(dispatch *d, dv_error *err)
     dv_read status = DV_READ_NOTHING_YET;
     while (status != DV_READ_END && status != DV_READ_ERROR && !dv_lanes_look(d->lanes).failed) {
         dv_chunk *chunk = NULL;
-        status =
-            dv_workers_take(d->workers, g_get_monotonic_time() + PAUSE_MICROSECONDS, &chunk, err);
+        status = dv_workers_take(d->workers,
+                                 g_get_monotonic_time() + (int64_t)(PAUSE_SECONDS * G_USEC_PER_SEC),
+                                 &chunk, err);
         if (chunk && !admit(d, chunk, err)) {
             dv_workers_release(d->workers, chunk);
             status = DV_READ_ERROR;
@@ -94,31 +92,43 @@ static bool gather(dispatch *d, dv_error *err)
     return status != DV_READ_ERROR;
 }
 
-static size_t row_memory(const dv_loading *loading)
+/* Sets the bounds of a window, and returns the memory for all chunks. */
+static size_t size_windows(dispatch *d)
 {
-    size_t budget = (size_t)dv_setting_integer(loading->context->settings, "executor.maxMemory");
-    size_t left = budget - MIN(loading->traits->memory, budget - budget / 4);
-    return loading->traits->order == DV_SOURCE_ORDER ? MIN(left, UNSORTED_MEMORY) : left;
+    const dv_write_traits *traits = d->loading->traits;
+    size_t budget = (size_t)dv_setting_integer(d->loading->context->settings, "executor.maxMemory");
+    size_t memory = budget - MIN(traits->memory, budget - budget / 4);
+    d->bytes_per_row = sizeof(dv_row);
+    if (traits->order == DV_SOURCE_ORDER)
+        memory = MIN(memory, UNSORTED_MEMORY);
+    else
+        d->bytes_per_row += DV_SORT_BYTES_PER_ROW;
+    size_t for_chunks = memory - memory / 8;
+
+    /* Each sorted window rewrites much of an index, so its size is worth more than filling the
+     * next one meanwhile. */
+    bool sorted = traits->order == DV_KEY_ORDER;
+    d->window_memory = sorted ? for_chunks : memory / 2;
+    d->window_seconds = sorted ? 2 : 1;
+    /* A kill leaves one window in doubt where nothing tells what was written; keep that short. */
+    if (!traits->repeatable && !traits->transactional)
+        d->window_seconds = 0.1;
+    d->window_rows = traits->window_rows ? traits->window_rows : UINT32_MAX / 2;
+    if (d->throttled)
+        d->window_rows = 1;
+    return for_chunks;
 }
 
 bool dv_run_load(const dv_loading *loading, dv_error *err)
 {
-    const dv_write_traits *traits = loading->traits;
     const dv_checkpoint *checkpoint = loading->checkpoint;
-    size_t memory = row_memory(loading);
-    /* A kill leaves one window in doubt where nothing tells what was written; keep that short. */
-    bool doubtful = !traits->repeatable && !traits->transactional;
     dispatch d = {.loading = loading,
                   .marks = g_new(dv_mark, checkpoint->lanes),
-                  .window_memory = memory / 2,
-                  .bytes_per_row = sizeof(dv_row) +
-                                   (traits->order == DV_SOURCE_ORDER ? 0 : DV_SORT_BYTES_PER_ROW),
-                  .window_seconds = doubtful ? 0.1 : 1,
                   .preflight = loading->preflight,
                   .throttled = dv_throttle_step(loading->throttle, 1) != SIZE_MAX};
     for (size_t lane = 0; lane < checkpoint->lanes; lane++)
         d.marks[lane] = dv_mark_copy(&checkpoint->marks[lane]);
-    dv_work work = dv_converting(loading, memory - memory / 8);
+    dv_work work = dv_converting(loading, size_windows(&d));
     d.workers = dv_workers_start(&work);
     d.lanes = dv_lanes_start(loading, d.workers);
 

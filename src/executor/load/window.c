@@ -11,7 +11,6 @@ dv_window *dv_window_new(void)
 {
     dv_window *window = g_new0(dv_window, 1);
     window->chunks = g_ptr_array_new();
-    window->opened = g_get_monotonic_time();
     return window;
 }
 

@@ -17,7 +17,6 @@ typedef struct dv_window {
     dv_place early, place; /* After its first chunk, and its last. */
     double done;
     size_t memory;
-    int64_t opened;
     dv_share *shares;
     size_t lanes, lanes_left;
 } dv_window;
