@@ -25,6 +25,8 @@ typedef enum dv_option_flag {
     DV_OPTION_SHAPES_ROWS = 1 << 1,
     /* Accepted for other tools' jobs; `help` says why it has no meaning here. */
     DV_OPTION_NO_EFFECT = 1 << 2,
+    /* Cannot be set again in a section that inherits this one. */
+    DV_OPTION_NOT_INHERITED = 1 << 3,
 } dv_option_flag;
 
 typedef struct dv_option {
@@ -35,7 +37,7 @@ typedef struct dv_option {
     /* The default: literal for text, paths and choices, HOCON for the rest. NULL: null. */
     const char *fallback;
     const char *const *choices; /* Ends with NULL. */
-    int64_t min, max;           /* Of a number. Both 0: any. */
+    int64_t min, max;           /* Of a number. Both 0: any. max < min: no maximum. */
     /* Refuses a bad value with no database at hand. Returns NULL, or a message to be freed. */
     char *(*check)(const char *text);
     const char *help; /* Whole sentences. */
@@ -45,7 +47,9 @@ typedef struct dv_option {
 
 /* A table mounted at a prefix. */
 typedef struct dv_section {
-    const char *prefix; /* Such as "connector.csv". "driver" is the root datastax-java-driver. */
+    /* Such as "connector.csv". "driver" is the root datastax-java-driver, and an element "*" is
+     * any name that the user picks. */
+    const char *prefix;
     const char *title;
     const dv_option *options;
     /* A prefix whose options can be set again here, and are looked up there when they are not. */

@@ -11,14 +11,20 @@ typedef struct dv_settings dv_settings;
 
 /* The same settings, with paths starting below `prefix`. */
 const dv_settings *dv_settings_at(const dv_settings *settings, const char *prefix);
+/* The same below `prefix` and then `name`, which is one key of any spelling. */
+const dv_settings *dv_settings_child(const dv_settings *settings, const char *prefix,
+                                     const char *name);
+/* The keys that are set directly below `prefix`. Ends with NULL. */
+const char *const *dv_settings_names(const dv_settings *settings, const char *prefix);
 
-/* Whether a user's file or command line gave the value, rather than a default or profile. */
+/* Whether a user's file or command line gave the value, rather than a default or profile. To
+ * give null is to ask for the default. */
 bool dv_setting_given(const dv_settings *settings, const char *path);
 /* Whether any path below `prefix` was given. */
 bool dv_settings_given_below(const dv_settings *settings, const char *prefix);
 bool dv_setting_is_null(const dv_settings *settings, const char *path);
 
-/* Any scalar as text, a choice as the table spells it. NULL for null. */
+/* Any scalar as text, a choice as the table spells it. NULL for null; "" for "\u0000". */
 const char *dv_setting_text(const dv_settings *settings, const char *path);
 bool dv_setting_bool(const dv_settings *settings, const char *path);
 /* An integer; a size in bytes; a duration in microseconds; cores multiplied out, 0 for AUTO. */

@@ -1,0 +1,164 @@
+#include "config/catalog.h"
+
+#include "config/hocon.h"
+#include "core/text.h"
+
+static void free_entry(void *data)
+{
+    dv_entry *entry = data;
+    g_free((char *)entry->path);
+    g_strfreev(entry->keys);
+    g_ptr_array_unref(entry->children);
+    g_free(entry);
+}
+
+static dv_entry *add_entry(dv_catalog *catalog, dv_entry *parent, const char *key)
+{
+    dv_entry *entry = g_new0(dv_entry, 1);
+    entry->path = parent && *parent->path ? g_strconcat(parent->path, ".", key, NULL) : g_strdup(key);
+    entry->key = entry->path + strlen(entry->path) - strlen(key);
+    entry->keys = g_strsplit(entry->path, ".", -1);
+    entry->children = g_ptr_array_new();
+    g_ptr_array_add(catalog->entries, entry);
+    if (parent)
+        g_ptr_array_add(parent->children, entry);
+    return entry;
+}
+
+static dv_entry *exact_child(const dv_entry *entry, const char *key)
+{
+    for (size_t i = 0; entry && i < entry->children->len; i++) {
+        dv_entry *child = entry->children->pdata[i];
+        if (strcmp(child->key, key) == 0)
+            return child;
+    }
+    return NULL;
+}
+
+static dv_entry *make_path(dv_catalog *catalog, dv_entry *entry, const char *path)
+{
+    g_auto(GStrv) keys = g_strsplit(path, ".", -1);
+    for (char **key = keys; *key; key++) {
+        dv_entry *child = exact_child(entry, *key);
+        entry = child ? child : add_entry(catalog, entry, *key);
+    }
+    return entry;
+}
+
+static void inherit(dv_catalog *catalog, const dv_section *heir, const dv_section *from)
+{
+    dv_entry *here = make_path(catalog, catalog->root, heir->prefix);
+    dv_entry *there = make_path(catalog, catalog->root, from->prefix);
+    for (const dv_option *option = from->options; option && option->name; option++) {
+        if (option->flags & DV_OPTION_NOT_INHERITED || option->type == DV_OPTION_TREE)
+            continue;
+        dv_entry *entry = make_path(catalog, here, option->name);
+        entry->inherited = make_path(catalog, there, option->name);
+        if (!entry->option) {
+            entry->option = option;
+            entry->borrowed = true;
+        }
+    }
+}
+
+dv_catalog *dv_catalog_new(GPtrArray *sections)
+{
+    dv_catalog *catalog = g_new0(dv_catalog, 1);
+    catalog->sections = sections;
+    catalog->entries = g_ptr_array_new_with_free_func(free_entry);
+    catalog->root = add_entry(catalog, NULL, "");
+    for (size_t i = 0; i < sections->len; i++) {
+        const dv_section *section = sections->pdata[i];
+        dv_entry *base = make_path(catalog, catalog->root, section->prefix);
+        for (const dv_option *option = section->options; option && option->name; option++) {
+            dv_entry *entry = make_path(catalog, base, option->name);
+            if (entry->option && entry->option != option)
+                g_error("two tables declare the option %s", entry->path);
+            entry->option = option;
+        }
+    }
+    for (size_t i = 0; i < sections->len; i++) {
+        const dv_section *heir = sections->pdata[i];
+        for (size_t k = 0; heir->inherits && k < sections->len; k++) {
+            const dv_section *from = sections->pdata[k];
+            if (strcmp(from->prefix, heir->inherits) == 0)
+                inherit(catalog, heir, from);
+        }
+    }
+    return catalog;
+}
+
+void dv_catalog_free(dv_catalog *catalog)
+{
+    g_ptr_array_unref(catalog->sections);
+    g_ptr_array_unref(catalog->entries);
+    g_free(catalog);
+}
+
+const dv_entry *dv_entry_child(const dv_entry *entry, const char *key)
+{
+    const dv_entry *child = exact_child(entry, key);
+    return child ? child : exact_child(entry, DV_ANY_KEY);
+}
+
+const dv_entry *dv_entry_find(const dv_entry *entry, const char *const *keys)
+{
+    for (; *keys; keys++)
+        entry = dv_entry_child(entry, *keys);
+    return entry;
+}
+
+bool dv_entry_is_pattern(const dv_entry *entry)
+{
+    return strstr(entry->path, DV_ANY_KEY) != NULL;
+}
+
+/* The nearest among the options beside it, else one of that name elsewhere, else any near path. */
+const char *dv_catalog_suggest(const dv_catalog *catalog, const char *path)
+{
+    g_auto(GStrv) keys = g_strsplit(path, ".", -1);
+    const dv_entry *parent = catalog->root;
+    char **key = keys;
+    for (; *key && key[1] && dv_entry_child(parent, *key); key++)
+        parent = dv_entry_child(parent, *key);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (size_t i = 0; i < parent->children->len; i++)
+        g_ptr_array_add(names, (char *)((const dv_entry *)parent->children->pdata[i])->key);
+    const char *near = *key ? dv_nearest(*key, (const char *const *)names->pdata, names->len) : NULL;
+    const dv_entry *beside =
+        near ? dv_entry_find(exact_child(parent, near), (const char *const *)key + 1) : NULL;
+    if (beside)
+        return beside->path;
+    const char *last = strrchr(path, '.') ? strrchr(path, '.') + 1 : path;
+    g_ptr_array_set_size(names, 0);
+    for (size_t i = 0; i < catalog->entries->len; i++) {
+        const dv_entry *entry = catalog->entries->pdata[i];
+        if (!entry->option || dv_entry_is_pattern(entry))
+            continue;
+        if (g_ascii_strcasecmp(entry->key, last) == 0 ||
+            g_strcmp0(entry->option->shortcut, path) == 0)
+            return entry->path;
+        g_ptr_array_add(names, (char *)entry->path);
+    }
+    return dv_nearest(path, (const char *const *)names->pdata, names->len);
+}
+
+dv_value *dv_option_default(dv_pool *pool, const dv_option *option)
+{
+    static const dv_document defaults = {.name = "default"};
+    dv_origin origin = {&defaults, 0};
+    const char *text = option->fallback;
+    if (!text)
+        return dv_value_scalar(pool, DV_VALUE_NULL, dv_slice_of("null"), origin);
+    bool structured = option->type == DV_OPTION_LIST || option->type == DV_OPTION_MAP ||
+                      option->type == DV_OPTION_TREE;
+    bool literal = option->type == DV_OPTION_TEXT || option->type == DV_OPTION_PATH ||
+                   option->type == DV_OPTION_CHOICE;
+    dv_error err;
+    dv_value *value = literal ? NULL : dv_parse_hocon_value(pool, &defaults, text, &err);
+    if (value && value->kind <= DV_VALUE_OBJECT)
+        return value;
+    if (structured)
+        g_error("the default of %s is not HOCON", option->name);
+    return dv_value_scalar(pool, DV_VALUE_TEXT, dv_slice_of(text), origin);
+}

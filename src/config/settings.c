@@ -1,0 +1,279 @@
+#include "config/settings.h"
+
+#include "config/mask.h"
+#include "config/secrets.h"
+#include "config/view.h"
+
+static dv_settings *new_view(dv_layers *layers, const dv_value *tree, const char **prefix)
+{
+    dv_settings *view = g_new0(dv_settings, 1);
+    *view = (dv_settings){layers, tree, prefix, g_hash_table_new(g_str_hash, g_str_equal),
+                          g_hash_table_new(g_str_hash, g_str_equal)};
+    g_ptr_array_add(layers->views, view);
+    return view;
+}
+
+const dv_settings *dv_view_new(dv_layers *layers, const dv_value *tree)
+{
+    return new_view(layers, tree, dv_arena_new(&layers->pool.arena, const char *, 1));
+}
+
+void dv_view_free(void *view)
+{
+    dv_settings *settings = view;
+    g_hash_table_unref(settings->settings);
+    g_hash_table_unref(settings->views);
+    g_free(settings);
+}
+
+static const char *keep(const dv_settings *settings, const char *text)
+{
+    return dv_arena_copy(&settings->layers->pool.arena, dv_slice_of(text));
+}
+
+/* The prefix, the keys of `path`, and then `name` unless it is NULL. Needs the lock. */
+static const char **keys_of(const dv_settings *settings, const char *path, const char *name)
+{
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    g_auto(GStrv) parts = g_strsplit(path, ".", -1);
+    for (const char **key = settings->prefix; *key; key++)
+        g_ptr_array_add(keys, (char *)*key);
+    for (char **part = parts; *part; part++)
+        g_ptr_array_add(keys, (char *)keep(settings, *part));
+    if (name)
+        g_ptr_array_add(keys, (char *)keep(settings, name));
+    return dv_pool_keys(&settings->layers->pool, keys);
+}
+
+const dv_settings *dv_settings_child(const dv_settings *settings, const char *prefix,
+                                     const char *name)
+{
+    g_autofree char *id = g_strconcat(prefix, name ? "\n" : "", name, NULL);
+    pthread_mutex_lock(&settings->layers->lock);
+    dv_settings *view = g_hash_table_lookup(settings->views, id);
+    if (!view) {
+        view = new_view(settings->layers, settings->tree, keys_of(settings, prefix, name));
+        g_hash_table_insert(settings->views, (char *)keep(settings, id), view);
+    }
+    pthread_mutex_unlock(&settings->layers->lock);
+    return view;
+}
+
+const dv_settings *dv_settings_at(const dv_settings *settings, const char *prefix)
+{
+    return dv_settings_child(settings, prefix, NULL);
+}
+
+static int layer_of(const dv_value *value)
+{
+    return value->origin.document->layer;
+}
+
+/* A map from a file adds to the default one. */
+static dv_value *with_default_keys(dv_pool *pool, dv_value *map, dv_value *fallback)
+{
+    if (map->sealed || fallback->kind != DV_VALUE_OBJECT)
+        return map;
+    dv_value *merged = dv_value_new(pool, DV_VALUE_OBJECT, map->origin);
+    dv_object_assign_all(pool, merged, fallback);
+    dv_object_assign_all(pool, merged, map);
+    return merged;
+}
+
+static bool same_reading(const dv_option *option, const dv_reading *a, const dv_reading *b)
+{
+    bool numeric = option->type >= DV_OPTION_INTEGER && option->type <= DV_OPTION_DURATION;
+    if (numeric && a->text && b->text)
+        return a->number == b->number;
+    return g_strcmp0(a->text, b->text) == 0 && g_strv_equal(a->items, b->items);
+}
+
+/* The strongest layer wins, and within a layer the more specific path. */
+static dv_setting settle(const dv_settings *settings, const dv_entry *entry, const char *const *keys)
+{
+    dv_pool *pool = &settings->layers->pool;
+    const dv_option *option = entry->option;
+    dv_value *own = dv_object_find(settings->tree, keys);
+    dv_value *value = own;
+    for (const dv_entry *above = entry->inherited; above; above = above->inherited) {
+        dv_value *shared = dv_object_find(settings->tree, (const char *const *)above->keys);
+        if (shared && (!value || layer_of(shared) > layer_of(value)))
+            value = shared;
+    }
+    dv_value *fallback = dv_option_default(pool, option);
+    dv_setting setting = {entry, fallback, .is_default = true};
+    dv_error err;
+    if (!dv_read_value(pool, option, fallback, &setting.reading, &err))
+        g_error("the default of %s is wrong: %s", entry->path, err.text);
+    if (!value || value->kind == DV_VALUE_NULL)
+        return setting;
+    setting.is_own = value == own;
+    setting.value = value;
+    if (option->type == DV_OPTION_MAP && value->kind == DV_VALUE_OBJECT)
+        setting.value = with_default_keys(pool, value, fallback);
+    dv_reading reading;
+    if (dv_read_value(pool, option, setting.value, &reading, &err)) {
+        setting.is_default = same_reading(option, &reading, &setting.reading);
+        setting.reading = reading;
+    }
+    return setting;
+}
+
+static const dv_setting *get(const dv_settings *settings, const char *path)
+{
+    dv_layers *layers = settings->layers;
+    pthread_mutex_lock(&layers->lock);
+    dv_setting *setting = g_hash_table_lookup(settings->settings, path);
+    if (!setting) {
+        const char **keys = keys_of(settings, path, NULL);
+        const dv_entry *entry = dv_entry_find(layers->catalog->root, keys);
+        if (!entry || !entry->option)
+            g_error("no table declares the option %s", g_strjoinv(".", (char **)keys));
+        setting = dv_arena_new(&layers->pool.arena, dv_setting, 1);
+        *setting = settle(settings, entry, keys);
+        g_hash_table_insert(settings->settings, (char *)keep(settings, path), setting);
+    }
+    pthread_mutex_unlock(&layers->lock);
+    return setting;
+}
+
+bool dv_setting_given(const dv_settings *settings, const char *path)
+{
+    return layer_of(get(settings, path)->value) >= DV_LAYER_FIRST_FILE;
+}
+
+static bool holds_given(const dv_value *value)
+{
+    if (value->kind != DV_VALUE_OBJECT)
+        return value->kind != DV_VALUE_NULL && layer_of(value) >= DV_LAYER_FIRST_FILE;
+    for (size_t i = 0; i < value->items->len; i++)
+        if (holds_given(dv_object_get(value, dv_object_key(value, i))))
+            return true;
+    return false;
+}
+
+bool dv_settings_given_below(const dv_settings *settings, const char *prefix)
+{
+    const dv_value *below = dv_object_find(settings->tree, dv_settings_at(settings, prefix)->prefix);
+    return below && holds_given(below);
+}
+
+const char *const *dv_settings_names(const dv_settings *settings, const char *prefix)
+{
+    static const char *const none[] = {NULL};
+    const dv_value *below = dv_object_find(settings->tree, dv_settings_at(settings, prefix)->prefix);
+    if (!below || below->kind != DV_VALUE_OBJECT)
+        return none;
+    pthread_mutex_lock(&settings->layers->lock);
+    const char **names = dv_pool_keys(&settings->layers->pool, below->items);
+    pthread_mutex_unlock(&settings->layers->lock);
+    return names;
+}
+
+bool dv_setting_is_null(const dv_settings *settings, const char *path)
+{
+    return get(settings, path)->reading.text == NULL;
+}
+
+const char *dv_setting_text(const dv_settings *settings, const char *path)
+{
+    return get(settings, path)->reading.text;
+}
+
+bool dv_setting_bool(const dv_settings *settings, const char *path)
+{
+    return get(settings, path)->reading.number != 0;
+}
+
+int64_t dv_setting_integer(const dv_settings *settings, const char *path)
+{
+    return get(settings, path)->reading.number;
+}
+
+int dv_setting_choice(const dv_settings *settings, const char *path)
+{
+    return (int)get(settings, path)->reading.number;
+}
+
+const char *const *dv_setting_list(const dv_settings *settings, const char *path)
+{
+    return get(settings, path)->reading.items;
+}
+
+typedef struct tour {
+    const dv_settings *settings;
+    GPtrArray *keys;
+    dv_setting_visitor visit;
+    void *data;
+} tour;
+
+static void visit_entry(tour *t, const dv_entry *entry, const dv_value *value);
+
+static void visit_child(tour *t, const dv_entry *child, const char *key, const dv_value *parent)
+{
+    g_ptr_array_add(t->keys, (char *)key);
+    visit_entry(t, child, dv_object_get(parent, key));
+    g_ptr_array_remove_index(t->keys, t->keys->len - 1);
+}
+
+static void visit_entry(tour *t, const dv_entry *entry, const dv_value *value)
+{
+    if (entry->option && entry->children->len == 0 && (value || !entry->borrowed)) {
+        const char **keys = dv_pool_keys(&t->settings->layers->pool, t->keys);
+        dv_setting setting = settle(t->settings, entry, keys);
+        if (setting.is_own || !entry->borrowed)
+            t->visit(keys, &setting, t->data);
+    }
+    for (size_t i = 0; i < entry->children->len; i++) {
+        const dv_entry *child = entry->children->pdata[i];
+        if (strcmp(child->key, DV_ANY_KEY) != 0)
+            visit_child(t, child, child->key, value);
+        else if (value && value->kind == DV_VALUE_OBJECT)
+            for (size_t k = 0; k < value->items->len; k++)
+                visit_child(t, child, dv_object_key(value, k), value);
+    }
+}
+
+void dv_visit_settings(const dv_settings *settings, dv_setting_visitor visit, void *data)
+{
+    g_autoptr(GPtrArray) keys = g_ptr_array_new();
+    tour t = {settings, keys, visit, data};
+    pthread_mutex_lock(&settings->layers->lock);
+    visit_entry(&t, settings->layers->catalog->root, settings->tree);
+    pthread_mutex_unlock(&settings->layers->lock);
+}
+
+static void add_shape_line(const char *const *keys, const dv_setting *setting, void *lines)
+{
+    const dv_option *option = setting->entry->option;
+    if (!(option->flags & DV_OPTION_SHAPES_ROWS) ||
+        (setting->is_default && !setting->entry->borrowed))
+        return;
+    g_autofree char *path = g_strjoinv(".", (char **)keys);
+    g_autofree char *items = g_strjoinv("\x1f", (char **)setting->reading.items);
+    g_autofree char *value = dv_mask_urls(*items ? items : setting->reading.text, NULL);
+    g_autofree char *escaped = g_strescape(value, NULL);
+    g_ptr_array_add(lines, g_strdup_printf("%s=%s\n", path, escaped));
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+char *dv_settings_row_shape(const dv_settings *settings)
+{
+    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
+    dv_visit_settings(settings, add_shape_line, lines);
+    g_ptr_array_sort(lines, compare_lines);
+    g_ptr_array_add(lines, NULL);
+    return g_strjoinv("", (char **)lines->pdata);
+}
+
+char *dv_settings_mask(const dv_settings *settings, const char *text)
+{
+    pthread_mutex_lock(&settings->layers->lock);
+    char *masked = dv_mask_secrets(settings->layers, text);
+    pthread_mutex_unlock(&settings->layers->lock);
+    return masked;
+}
