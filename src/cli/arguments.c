@@ -48,9 +48,9 @@ static bool set_long(dv_layers *layers, const char *option, const char *text, dv
     bool deprecated = below_driver && dv_is_deprecated_driver_path(below_driver, &current);
     g_auto(GStrv) current_keys = current ? g_strsplit(current, ".", -1) : NULL;
     const dv_entry *root = layers->catalog->root;
-    const dv_entry *entry =
-        current ? dv_entry_find(dv_entry_child(root, DV_DRIVER_PREFIX), (const char *const *)current_keys)
-                : dv_entry_find(root, keys);
+    const dv_entry *entry = current ? dv_entry_find(dv_entry_child(root, DV_DRIVER_PREFIX),
+                                                    (const char *const *)current_keys)
+                                    : dv_entry_find(root, keys);
     assign(layers, keys, deprecated,
            dv_dress_argument(pool, document, entry ? entry->option : NULL, text));
     return true;
@@ -79,7 +79,8 @@ static bool set_short(dv_layers *layers, const char *option, const char *text, d
         return true;
     /* As in -pSECRET or -p=SECRET, which must not be repeated. */
     if (option[1] == 'p' && !dv_nearest(option + 1, (const char *const *)known->pdata, known->len))
-        return dv_fail(err, "there is no option -p...; a value is a separate argument, as in -p VALUE");
+        return dv_fail(err,
+                       "there is no option -p...; a value is a separate argument, as in -p VALUE");
     g_autofree char *name = g_strndup(option + 1, strcspn(option + 1, "="));
     const char *near = dv_nearest(name, (const char *const *)known->pdata, known->len);
     if (strchr(option, '='))

@@ -33,7 +33,8 @@ static dv_value *dress_text(dv_pool *pool, const dv_document *document, const ch
 {
     dv_origin origin = {document, 0};
     dv_slice trimmed = dv_slice_trim(dv_slice_of(written));
-    g_autofree char *text = trimmed.size > 0 ? g_strndup(trimmed.data, trimmed.size) : g_strdup(written);
+    g_autofree char *text =
+        trimmed.size > 0 ? g_strndup(trimmed.data, trimmed.size) : g_strdup(written);
     dv_value *quoted =
         is_between(trimmed, '"', '"') ? parse_as(pool, document, DV_VALUE_TEXT, text) : NULL;
     if (quoted)

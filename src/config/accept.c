@@ -60,7 +60,8 @@ static void report_unknown(checker *c, const dv_value *value)
         return;
     const char *near = dv_catalog_suggest(c->layers->catalog, path);
     if (g_str_has_prefix(path, DV_DRIVER_PREFIX ".") && !matters(path))
-        report(findings->warnings, value, "%s is not a setting that davit uses, and is ignored", path);
+        report(findings->warnings, value, "%s is not a setting that davit uses, and is ignored",
+               path);
     else if (near)
         report(findings->problems, value, "there is no setting %s; did you mean %s?", path, near);
     else
@@ -98,7 +99,8 @@ static dv_value *accept_members(checker *c, const dv_entry *entry, const dv_valu
     size_t size = c->path->len;
     for (size_t i = 0; i < object->items->len; i++) {
         const char *key = dv_object_key(object, i);
-        g_string_append_printf(c->path, strchr(key, '.') ? "%s\"%s\"" : "%s%s", size ? "." : "", key);
+        g_string_append_printf(c->path, strchr(key, '.') ? "%s\"%s\"" : "%s%s", size ? "." : "",
+                               key);
         dv_value *member = accept_value(c, dv_entry_child(entry, key), dv_object_get(object, key));
         if (member)
             dv_object_set(accepted, key, member);
@@ -143,7 +145,8 @@ static void check_strays(dv_layers *layers, const dv_value *root)
             g_ptr_array_find_with_equal_func(layers->pool.references, key, g_str_equal, NULL))
             continue;
         if (near)
-            report(layers->findings.problems, value, "nothing reads %s; did you mean %s?", key, near);
+            report(layers->findings.problems, value, "nothing reads %s; did you mean %s?", key,
+                   near);
         else
             report(layers->findings.problems, value,
                    "nothing reads %s here; settings go inside " DV_ROOT " { }", key);
@@ -162,7 +165,8 @@ static void prompt_for_passwords(dv_layers *layers, dv_value *tree)
     if (wanted && g_strv_contains(DV_CHOICES("false", "no", "off"), wanted->text.data))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
-        dv_value *section = dv_object_find(tree, DV_CHOICES(DV_DRIVER_PREFIX, "advanced", pairs[i][0]));
+        dv_value *section =
+            dv_object_find(tree, DV_CHOICES(DV_DRIVER_PREFIX, "advanced", pairs[i][0]));
         const dv_value *cause = dv_object_get(section, pairs[i][1]);
         if (!cause || cause->kind == DV_VALUE_NULL || dv_object_get(section, pairs[i][2]) ||
             g_str_has_suffix(cause->text.data, ".pem"))

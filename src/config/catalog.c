@@ -15,7 +15,8 @@ static void free_entry(void *data)
 static dv_entry *add_entry(dv_catalog *catalog, dv_entry *parent, const char *key)
 {
     dv_entry *entry = g_new0(dv_entry, 1);
-    entry->path = parent && *parent->path ? g_strconcat(parent->path, ".", key, NULL) : g_strdup(key);
+    entry->path =
+        parent && *parent->path ? g_strconcat(parent->path, ".", key, NULL) : g_strdup(key);
     entry->key = entry->path + strlen(entry->path) - strlen(key);
     entry->keys = g_strsplit(entry->path, ".", -1);
     entry->children = g_ptr_array_new();
@@ -124,7 +125,8 @@ const char *dv_catalog_suggest(const dv_catalog *catalog, const char *path)
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (size_t i = 0; i < parent->children->len; i++)
         g_ptr_array_add(names, (char *)((const dv_entry *)parent->children->pdata[i])->key);
-    const char *near = *key ? dv_nearest(*key, (const char *const *)names->pdata, names->len) : NULL;
+    const char *near =
+        *key ? dv_nearest(*key, (const char *const *)names->pdata, names->len) : NULL;
     const dv_entry *beside =
         near ? dv_entry_find(exact_child(parent, near), (const char *const *)key + 1) : NULL;
     if (beside)

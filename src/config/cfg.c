@@ -26,7 +26,8 @@ static dv_origin origin_of(const converter *c, const char *included_file, size_t
     return (dv_origin){c->document, offset + strspn(c->document->text + offset, " \t")};
 }
 
-static dv_value *convert_scalar(const converter *c, const config_setting_t *setting, dv_origin origin)
+static dv_value *convert_scalar(const converter *c, const config_setting_t *setting,
+                                dv_origin origin)
 {
     char digits[G_ASCII_DTOSTR_BUF_SIZE];
     dv_value_kind kind = DV_VALUE_NUMBER;
@@ -114,7 +115,8 @@ dv_value *dv_parse_cfg(dv_pool *pool, const dv_document *document, const char *d
     if (config_read_string(&config, ended))
         root = convert(&c, config_root_setting(&config), 0);
     else
-        dv_fail_at(err, origin_of(&c, config_error_file(&config), (size_t)config_error_line(&config)),
+        dv_fail_at(err,
+                   origin_of(&c, config_error_file(&config), (size_t)config_error_line(&config)),
                    "%s (a .cfg file has libconfig's syntax; HOCON goes in a .conf file)",
                    config_error_text(&config));
     config_destroy(&config);
@@ -132,12 +134,14 @@ static bool add_setting(config_setting_t *parent, const char *key, const dv_valu
         type = value->kind == DV_VALUE_OBJECT ? CONFIG_TYPE_GROUP : CONFIG_TYPE_LIST;
     else if (value->kind == DV_VALUE_BOOL)
         type = CONFIG_TYPE_BOOL;
-    else if (value->kind == DV_VALUE_NUMBER && (value->text.data[0] != '0' || value->text.size == 1) &&
+    else if (value->kind == DV_VALUE_NUMBER &&
+             (value->text.data[0] != '0' || value->text.size == 1) &&
              g_ascii_string_to_signed(value->text.data, 10, INT32_MIN, INT32_MAX, &number, NULL))
         type = CONFIG_TYPE_INT;
     config_setting_t *setting = config_setting_add(parent, key, type);
     if (!setting)
-        return dv_fail(err, "libconfig's syntax has no way to write the key \"%s\"; use HOCON", key);
+        return dv_fail(err, "libconfig's syntax has no way to write the key \"%s\"; use HOCON",
+                       key);
     if (type == CONFIG_TYPE_BOOL)
         config_setting_set_bool(setting, dv_slice_is(value->text, "true"));
     else if (type == CONFIG_TYPE_INT)

@@ -37,7 +37,8 @@ static const struct spelling {
     {"auth.keyTab", AUTH "login-configuration.keyTab", NULL},
     {"auth.saslService", AUTH "service", NULL},
     {"ssl.provider", SSL "class",
-     DV_CHOICES("None", "", "JDK", "DefaultSslEngineFactory", "OpenSSL", "DefaultSslEngineFactory")},
+     DV_CHOICES("None", "", "JDK", "DefaultSslEngineFactory", "OpenSSL",
+                "DefaultSslEngineFactory")},
     {"ssl.cipherSuites", SSL "cipher-suites", NULL},
     {"ssl.truststore.path", SSL "truststore-path", NULL},
     {"ssl.truststore.password", SSL "truststore-password", NULL},
@@ -90,15 +91,15 @@ static dv_value *translate(dv_pool *pool, const struct spelling *spelling, dv_va
         return value;
     for (const char *const *pair = spelling->values; *pair; pair += 2)
         if (g_ascii_strcasecmp(pair[0], value->text.data) == 0)
-            return *pair[1] ? dv_value_scalar(pool, DV_VALUE_TEXT, dv_slice_of(pair[1]), value->origin)
-                            : NULL;
+            return *pair[1]
+                       ? dv_value_scalar(pool, DV_VALUE_TEXT, dv_slice_of(pair[1]), value->origin)
+                       : NULL;
     return value;
 }
 
 static void respell(dv_layers *layers, const char *path, dv_value *value, dv_value **driver)
 {
     const struct spelling *spelling = find_spelling(path);
-    g_autofree char *place = dv_origin_text(value->origin);
     if (!spelling && value->kind == DV_VALUE_OBJECT) {
         for (size_t i = 0; i < value->items->len; i++) {
             const char *key = dv_object_key(value, i);
@@ -106,16 +107,14 @@ static void respell(dv_layers *layers, const char *path, dv_value *value, dv_val
             respell(layers, below, dv_object_get(value, key), driver);
         }
     } else if (!spelling) {
-        g_autofree char *problem = g_strdup_printf(
-            "%s: there is no setting " DV_ROOT ".driver.%s; driver settings go under a root of "
-            "their own, " DV_DRIVER_ROOT " { }",
-            place, path);
-        dv_add_finding(layers->findings.problems, problem);
+        g_auto(GStrv) keys = g_strsplit(path, ".", -1);
+        *driver = with(&layers->pool, *driver, keys, value);
     } else if (value->kind != DV_VALUE_NULL) {
-        g_autofree char *warning = g_strdup_printf(
-            "%s: driver.%s is deprecated%s%s", place, path,
-            spelling->current ? "; use " DV_DRIVER_ROOT "." : " and has no effect",
-            spelling->current ? spelling->current : "");
+        g_autofree char *place = dv_origin_text(value->origin);
+        g_autofree char *warning =
+            g_strdup_printf("%s: driver.%s is deprecated%s%s", place, path,
+                            spelling->current ? "; use " DV_DRIVER_ROOT "." : " and has no effect",
+                            spelling->current ? spelling->current : "");
         dv_add_finding(layers->findings.warnings, warning);
         dv_value *translated = spelling->current ? translate(&layers->pool, spelling, value) : NULL;
         g_auto(GStrv) keys = translated ? g_strsplit(spelling->current, ".", -1) : NULL;

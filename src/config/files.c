@@ -36,7 +36,8 @@ static bool take_text(dv_files *files, dv_document *document, dv_slice content, 
     size_t size = 0;
     if (dv_slice_starts_with(content, dv_slice_of("\xff\xfe")) ||
         dv_slice_starts_with(content, dv_slice_of("\xfe\xff")))
-        decoded = g_convert(content.data, (gssize)content.size, "UTF-8", "UTF-16", NULL, &size, NULL);
+        decoded =
+            g_convert(content.data, (gssize)content.size, "UTF-8", "UTF-16", NULL, &size, NULL);
     if (decoded)
         content = (dv_slice){decoded, size};
     if (dv_slice_starts_with(content, dv_slice_of("\xef\xbb\xbf")))
@@ -74,12 +75,14 @@ static bool is_remote(const char *name)
     return g_str_has_prefix(name, "http://") || g_str_has_prefix(name, "https://");
 }
 
-static bool may_open(dv_files *files, const char *identity, const dv_include *include, dv_error *err)
+static bool may_open(dv_files *files, const char *identity, const dv_include *include,
+                     dv_error *err)
 {
     if (g_ptr_array_find_with_equal_func(files->open, identity, g_str_equal, NULL))
         return dv_fail_at(err, include->origin, "this include is a cycle: that file is being read");
     return files->open->len <= DV_MAX_INCLUDE_DEPTH ||
-           dv_fail_at(err, include->origin, "includes are limited to %d deep", DV_MAX_INCLUDE_DEPTH);
+           dv_fail_at(err, include->origin, "includes are limited to %d deep",
+                      DV_MAX_INCLUDE_DEPTH);
 }
 
 /* `include` is NULL for a job file itself. */
@@ -128,7 +131,8 @@ static bool read_syntaxes(dv_files *files, const char *path, const dv_include *i
 }
 
 /* The paths to try, in order. */
-static bool list_places(dv_files *files, const dv_include *include, GPtrArray *places, dv_error *err)
+static bool list_places(dv_files *files, const dv_include *include, GPtrArray *places,
+                        dv_error *err)
 {
     const char *name = include->name;
     const char *from = include->origin.document->name;

@@ -8,9 +8,27 @@
 
 #define MAX_FINDINGS 100
 
+static const dv_option options[] = {
+    {.name = "profile",
+     .shortcut = "profile",
+     .type = DV_OPTION_TEXT,
+     .help = "A named set of defaults that imitates another tool, such as dsbulk or excel, or the "
+             "path of a file of them. With default there is none. Unset, dsbulk is taken when the "
+             "program is run under that name or a job file's root is dsbulk."},
+    {.name = "runner.promptForPasswords",
+     .type = DV_OPTION_BOOL,
+     .fallback = "true",
+     .help = "Whether to ask at the terminal for a driver password that is missing when its user "
+             "name or key store is given."},
+    {0},
+};
+
+const dv_section dv_profile_section = {.prefix = "", .title = "Profiles", .options = options};
+
 dv_layers *dv_layers_new(GPtrArray *sections)
 {
-    static const dv_document command_line = {.name = "command line", .layer = DV_LAYER_COMMAND_LINE};
+    static const dv_document command_line = {.name = "command line",
+                                             .layer = DV_LAYER_COMMAND_LINE};
     dv_layers *layers = g_new0(dv_layers, 1);
     layers->catalog = dv_catalog_new(sections);
     layers->pool = (dv_pool){.root = DV_ROOT, .alias = "dsbulk", .references = g_ptr_array_new()};
@@ -83,7 +101,8 @@ static dv_value *read_profile(dv_layers *layers, const char *name, dv_error *err
             return dv_read_job_text(&layers->files, file, profile->text, DV_LAYER_PROFILE, err);
         g_string_append_printf(known, ", %s", profile->name);
     }
-    dv_fail(err, "there is no profile \"%s\"; expected one of %s, or a file's path", name, known->str);
+    dv_fail(err, "there is no profile \"%s\"; expected one of %s, or a file's path", name,
+            known->str);
     return NULL;
 }
 
@@ -246,8 +265,8 @@ bool dv_layers_outline(dv_layers *layers, const char *path, dv_value **found, dv
     surroundings s = {{find_outside}, layers, &plain};
     g_autofree char *whole = g_strconcat(DV_ROOT ".", path, NULL);
     g_auto(GStrv) keys = g_strsplit(whole, ".", -1);
-    return dv_resolve_outline(&layers->pool, stack_layers(layers, &plain), (const char *const *)keys,
-                              &s.outside, found, err);
+    return dv_resolve_outline(&layers->pool, stack_layers(layers, &plain),
+                              (const char *const *)keys, &s.outside, found, err);
 }
 
 const dv_settings *dv_layers_settings(dv_layers *layers, const dv_occasion *occasion, dv_error *err)

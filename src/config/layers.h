@@ -44,10 +44,10 @@ typedef struct dv_layers {
 
 /* What varies between the settings that are made from the same layers. */
 typedef struct dv_occasion {
-    dv_value *step;      /* An object that overlays the root, or NULL. */
-    bool outside_steps;  /* A setting that the root refers to may be left to the steps. */
+    dv_value *step;     /* An object that overlays the root, or NULL. */
+    bool outside_steps; /* A setting that the root refers to may be left to the steps. */
     const char *run_id, *run_date;
-    bool *uses_run;      /* Set where either of those was asked for. May be NULL. */
+    bool *uses_run;       /* Set where either of those was asked for. May be NULL. */
     const char *job_name; /* Replaces job.name. */
 } dv_occasion;
 
@@ -63,10 +63,15 @@ bool dv_layers_add_profile(dv_layers *layers, const char *fallback, dv_error *er
 
 /* The value at a path of the root, with its objects unresolved; NULL in *found if there is none. */
 bool dv_layers_outline(dv_layers *layers, const char *path, dv_value **found, dv_error *err);
-/* Fails where the layers cannot be resolved. A bad setting is left out and added to the findings. */
-const dv_settings *dv_layers_settings(dv_layers *layers, const dv_occasion *occasion, dv_error *err);
+/* Fails where the layers cannot be resolved. A bad setting is left out and added to the findings.
+ */
+const dv_settings *dv_layers_settings(dv_layers *layers, const dv_occasion *occasion,
+                                      dv_error *err);
 /* Fails with every problem that was found, if there is any. */
 bool dv_layers_are_sound(const dv_layers *layers, dv_error *err);
 
 /* Adds a copy, unless it is there already or there are very many. */
 void dv_add_finding(GPtrArray *findings, const char *text);
+
+/* `profile` and `runner.*`. */
+extern const dv_section dv_profile_section;

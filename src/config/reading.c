@@ -136,8 +136,8 @@ char *dv_option_expects(const dv_option *option)
     GString *out = g_string_new(phrases[option->type]);
     if (option->choices) {
         g_autofree char *choices = g_strjoinv(", ", (char **)option->choices);
-        g_string_append_printf(out, " %s %s", option->type == DV_OPTION_MAP ? "with the keys" : "of",
-                               choices);
+        g_string_append_printf(out, " %s %s",
+                               option->type == DV_OPTION_MAP ? "with the keys" : "of", choices);
     }
     append_range(out, option);
     return g_string_free(out, false);
@@ -178,7 +178,8 @@ static bool read_scalar(dv_pool *pool, const dv_option *option, const dv_value *
         if (!reading->text)
             return false;
     } else if (option->type == DV_OPTION_BOOL) {
-        int word = find_choice(DV_CHOICES("false", "true", "no", "yes", "off", "on"), reading->text);
+        int word =
+            find_choice(DV_CHOICES("false", "true", "no", "yes", "off", "on"), reading->text);
         if (word < 0)
             return unexpected(option, err);
         reading->number = word % 2;
@@ -229,7 +230,8 @@ static bool read_map(const dv_option *option, const dv_value *map, GPtrArray *it
             return dv_fail(err, "expected plain values; a key with a dot goes in double quotes");
         if (item->kind == DV_VALUE_NULL || item->stand_in)
             continue;
-        if (!add_choice(option, dv_object_key(map, i), items, err) || !check_text(option, item, err))
+        if (!add_choice(option, dv_object_key(map, i), items, err) ||
+            !check_text(option, item, err))
             return false;
         g_ptr_array_add(items, (char *)item->text.data);
     }

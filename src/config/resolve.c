@@ -145,7 +145,8 @@ static dv_value *open_reference(resolver *r, dv_value *reference)
     bool cyclic = false;
     dv_value *target = NULL;
     if (reference->scope)
-        target = look_up(r, look_up(r, r->root, reference->scope, &cyclic), reference->path, &cyclic);
+        target =
+            look_up(r, look_up(r, r->root, reference->scope, &cyclic), reference->path, &cyclic);
     if (!target)
         target = look_up(r, r->root, reference->path, &cyclic);
     if (!target && !r->failed) {
@@ -173,7 +174,8 @@ static dv_value *merge_objects(resolver *r, dv_value *over, dv_value *under)
     dv_value *merged = dv_value_new(r->pool, DV_VALUE_OBJECT, over->origin);
     merged->sealed = under->kind != DV_VALUE_OBJECT || under->sealed;
     for (size_t i = 0; i < inherited; i++)
-        dv_object_set(merged, dv_object_key(under, i), dv_object_get(under, dv_object_key(under, i)));
+        dv_object_set(merged, dv_object_key(under, i),
+                      dv_object_get(under, dv_object_key(under, i)));
     for (size_t i = 0; i < over->items->len; i++) {
         const char *key = dv_object_key(over, i);
         dv_object_set(merged, key,
@@ -199,7 +201,8 @@ static dv_value *join_texts(resolver *r, const dv_value *whole, dv_value *pieces
     bool stand_in = false;
     for (size_t i = 0; i < pieces->items->len; i++) {
         const dv_value *piece = dv_value_item(pieces, i);
-        if (text->len + piece->text.size > DV_MAX_CONFIG_BYTES || !spend(r, whole, piece->text.size))
+        if (text->len + piece->text.size > DV_MAX_CONFIG_BYTES ||
+            !spend(r, whole, piece->text.size))
             return refuse_size(r, whole);
         g_string_append_len(text, piece->text.data, (gssize)piece->text.size);
         stand_in |= piece->stand_in;
@@ -221,9 +224,10 @@ static dv_value *join_containers(resolver *r, const dv_value *whole, dv_value *p
         piece = lists ? dv_value_as_list(r->pool, piece) : piece;
         if (!piece || dv_value_is_scalar(piece))
             return refuse(r, whole,
-                          whole->appends ? "+= needs the earlier value to be a list"
-                                         : "text, lists and objects cannot be joined to each other; "
-                                           "if this is all text, put it in double quotes");
+                          whole->appends
+                              ? "+= needs the earlier value to be a list"
+                              : "text, lists and objects cannot be joined to each other; "
+                                "if this is all text, put it in double quotes");
         if (!lists)
             joined = merge_objects(r, piece, joined);
         else if (spend(r, whole, 2 * sizeof(void *) * piece->items->len))

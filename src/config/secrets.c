@@ -113,9 +113,10 @@ void dv_remember_secrets(dv_layers *layers, const dv_value *value, bool secret)
     if (!dv_value_is_scalar(value)) {
         for (size_t i = 0; i < value->items->len; i++) {
             bool keyed = value->kind == DV_VALUE_OBJECT;
-            dv_remember_secrets(
-                layers, keyed ? dv_object_get(value, dv_object_key(value, i)) : dv_value_item(value, i),
-                secret);
+            dv_remember_secrets(layers,
+                                keyed ? dv_object_get(value, dv_object_key(value, i))
+                                      : dv_value_item(value, i),
+                                secret);
         }
         return;
     }

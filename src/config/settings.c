@@ -89,7 +89,8 @@ static bool same_reading(const dv_option *option, const dv_reading *a, const dv_
 }
 
 /* The strongest layer wins, and within a layer the more specific path. */
-static dv_setting settle(const dv_settings *settings, const dv_entry *entry, const char *const *keys)
+static dv_setting settle(const dv_settings *settings, const dv_entry *entry,
+                         const char *const *keys)
 {
     dv_pool *pool = &settings->layers->pool;
     const dv_option *option = entry->option;
@@ -154,14 +155,16 @@ static bool holds_given(const dv_value *value)
 
 bool dv_settings_given_below(const dv_settings *settings, const char *prefix)
 {
-    const dv_value *below = dv_object_find(settings->tree, dv_settings_at(settings, prefix)->prefix);
+    const dv_value *below =
+        dv_object_find(settings->tree, dv_settings_at(settings, prefix)->prefix);
     return below && holds_given(below);
 }
 
 const char *const *dv_settings_names(const dv_settings *settings, const char *prefix)
 {
     static const char *const none[] = {NULL};
-    const dv_value *below = dv_object_find(settings->tree, dv_settings_at(settings, prefix)->prefix);
+    const dv_value *below =
+        dv_object_find(settings->tree, dv_settings_at(settings, prefix)->prefix);
     if (!below || below->kind != DV_VALUE_OBJECT)
         return none;
     pthread_mutex_lock(&settings->layers->lock);

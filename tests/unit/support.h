@@ -13,10 +13,7 @@ static inline const dv_settings *test_try_settings(const char *hocon, dv_error *
     for (; *sections; sections++)
         g_ptr_array_add(array, (void *)*sections);
     dv_layers *layers = dv_layers_new(array);
-    g_autofree char *text = g_strdup_printf(
-        "davit {%s\n}\ndatastax-java-driver = ${?written.driver}\nwritten {%s\n}\n"
-        "davit.driver = null\ndavit.driver {}",
-        hocon, hocon);
+    g_autofree char *text = g_strdup_printf("davit { %s\n}", hocon);
     const dv_settings *settings = dv_layers_add_text(layers, "test", text, err)
                                       ? dv_layers_settings(layers, &(dv_occasion){0}, err)
                                       : NULL;
