@@ -1,5 +1,7 @@
 #include "cli/cli.h"
 
+#include <stdio.h>
+
 #include "cli/arguments.h"
 #include "core/stop.h"
 #include "job/commands.h"
