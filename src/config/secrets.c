@@ -1,5 +1,6 @@
 #include "config/secrets.h"
 
+#include <stdio.h>
 #include <unistd.h>
 
 #include "config/mask.h"
