@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "core/bounds.h"
+#include "core/file.h"
 #include "core/stop.h"
 
 typedef struct descriptor {
@@ -86,6 +87,15 @@ dv_stream *dv_descriptor_stream(int fd, dv_error *err)
     return &opened->stream;
 }
 
+int dv_unlinked_file(const char *directory)
+{
+    g_autofree char *path = g_build_filename(directory, ".davit-XXXXXX", NULL);
+    int fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        unlink(path);
+    return fd;
+}
+
 struct dv_spool {
     dv_stream stream;
     dv_stream *live; /* NULL once it has ended. */
@@ -101,19 +111,11 @@ static bool keep(dv_spool *spool, dv_slice bytes, dv_error *err)
     spool->lost |= !directory;
     if (spool->lost)
         return true;
-    if (spool->fd < 0) {
-        g_autofree char *path = g_build_filename(directory, ".davit-spool-XXXXXX", NULL);
-        spool->fd = g_mkstemp_full(path, O_RDWR | O_CLOEXEC, 0600);
-        if (spool->fd >= 0)
-            unlink(path);
-    }
-    while (bytes.size > 0) {
-        ssize_t size = spool->fd < 0 ? -1 : write(spool->fd, bytes.data, bytes.size);
-        if (size < 0)
-            return dv_fail_errno(err, "cannot keep a copy in %s to read it again", directory);
-        bytes = dv_slice_from(bytes, (size_t)size);
-        spool->kept += size;
-    }
+    if (spool->fd < 0)
+        spool->fd = dv_unlinked_file(directory);
+    if (spool->fd < 0 || !dv_write_all(spool->fd, bytes))
+        return dv_fail_errno(err, "cannot keep a copy in %s to read it again", directory);
+    spool->kept += (int64_t)bytes.size;
     return true;
 }
 

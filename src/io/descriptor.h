@@ -6,6 +6,9 @@
 /* Owns `fd`. A regular file is read from its present offset, which stays as it is. */
 dv_stream *dv_descriptor_stream(int fd, dv_error *err);
 
+/* A private file with no name. Negative, with errno set, where it cannot be made. */
+int dv_unlinked_file(const char *directory);
+
 /* A stream that can be read only once, and what has been kept of it. */
 typedef struct dv_spool dv_spool;
 

@@ -44,7 +44,8 @@ bool dv_transport_fetch(dv_transport *transport, const char *path, size_t limit,
 
 static void free_transport(void *transport)
 {
-    ((dv_transport *)transport)->free(transport);
+    if (transport)
+        ((dv_transport *)transport)->free(transport);
 }
 
 dv_transports *dv_transports_new(const dv_settings *settings)

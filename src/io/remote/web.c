@@ -110,7 +110,7 @@ dv_transport *dv_web_transport_new(const dv_address *address, const dv_settings 
     web *w = g_new0(web, 1);
     w->origin = g_strconcat(address->scheme, "://", address->host, NULL);
     w->queries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    if (user) {
+    if (address->user) {
         g_autofree char *pair = g_strconcat(user, strchr(address->user, ':') ? "" : ":", NULL);
         g_autofree char *encoded = g_base64_encode((const guchar *)pair, strlen(pair));
         w->authorization = g_strconcat("Basic ", encoded, NULL);
