@@ -81,7 +81,9 @@ static bool make_encoder(dv_renderer *renderer, const dv_settings *settings, dv_
     if (!renderer->encoder || !renderer->transcodes)
         return renderer->encoder != NULL;
     dv_slice none = dv_slice_of("");
-    return transcode_part(renderer, renderer->output->charset.bom, &envelope->head, err) &&
+    bool has_bom = dv_slice_starts_with(envelope->head, dv_slice_of("\xef\xbb\xbf"));
+    return transcode_part(renderer, has_bom ? none : renderer->output->charset.bom, &envelope->head,
+                          err) &&
            transcode_part(renderer, none, &envelope->separator, err) &&
            transcode_part(renderer, none, &envelope->tail, err);
 }
