@@ -21,7 +21,7 @@ struct dv_renderer {
     size_t partition_count;
     dv_encoder *encoder;
     dv_envelope envelope;
-    bool transcodes;
+    bool recodes;
     dv_arena arena;
 };
 
@@ -50,15 +50,15 @@ static bool add_partition_column(dv_renderer *renderer, const char *name, dv_err
                    name, nearest ? "; the nearest is " : "", nearest ? nearest : "");
 }
 
-static bool transcode_part(dv_renderer *renderer, dv_slice prefix, dv_slice *part, dv_error *err)
+static bool recode_part(dv_renderer *renderer, dv_slice prefix, dv_slice *part, dv_error *err)
 {
-    dv_transcoder *transcoder = dv_transcoder_new(&renderer->output->charset);
+    dv_recoder *recoder = dv_recoder_new(&renderer->output->charset);
     dv_buffer bytes = {0};
     dv_buffer_add(&bytes, prefix.data, prefix.size);
-    bool held = dv_transcode(transcoder, *part, &bytes);
+    bool held = dv_recode(recoder, *part, &bytes);
     *part = (dv_slice){dv_arena_copy(&renderer->arena, dv_buffer_slice(&bytes)), bytes.size};
     dv_buffer_clear(&bytes);
-    dv_transcoder_free(transcoder);
+    dv_recoder_free(recoder);
     return held || dv_fail(err, "the header cannot be written: " UNENCODABLE);
 }
 
@@ -78,14 +78,14 @@ static bool make_encoder(dv_renderer *renderer, const dv_settings *settings, dv_
     dv_envelope *envelope = &renderer->envelope;
     renderer->encoder =
         renderer->connector->new_encoder(settings, codec, columns, kept, envelope, err);
-    if (!renderer->encoder || !renderer->transcodes)
+    if (!renderer->encoder || !renderer->recodes)
         return renderer->encoder != NULL;
     dv_slice none = dv_slice_of("");
     bool has_bom = dv_slice_starts_with(envelope->head, dv_slice_of("\xef\xbb\xbf"));
-    return transcode_part(renderer, has_bom ? none : renderer->output->charset.bom, &envelope->head,
-                          err) &&
-           transcode_part(renderer, none, &envelope->separator, err) &&
-           transcode_part(renderer, none, &envelope->tail, err);
+    return recode_part(renderer, has_bom ? none : renderer->output->charset.bom, &envelope->head,
+                       err) &&
+           recode_part(renderer, none, &envelope->separator, err) &&
+           recode_part(renderer, none, &envelope->tail, err);
 }
 
 dv_renderer *dv_renderer_new(const dv_connector *connector, const dv_settings *settings,
@@ -97,7 +97,7 @@ dv_renderer *dv_renderer_new(const dv_connector *connector, const dv_settings *s
                               .output = output,
                               .columns = columns,
                               .column_count = count,
-                              .transcodes = connector->textual && !output->charset.is_utf8};
+                              .recodes = connector->textual && !output->charset.is_utf8};
     renderer->order = dv_arena_new(&renderer->arena, size_t, count);
     renderer->formatters = dv_arena_new(&renderer->arena, const dv_formatter *, count);
     for (size_t i = 0; i < count; i++)
@@ -185,10 +185,10 @@ static void find_ends(dv_rendering *out)
     }
 }
 
-static void transcode_rows(const dv_renderer *renderer, dv_rendering *out)
+static void recode_rows(const dv_renderer *renderer, dv_rendering *out)
 {
-    if (!out->transcoder)
-        out->transcoder = dv_transcoder_new(&renderer->output->charset);
+    if (!out->recoder)
+        out->recoder = dv_recoder_new(&renderer->output->charset);
     dv_buffer utf8 = out->text;
     out->text = out->scratch;
     out->scratch = utf8;
@@ -197,7 +197,7 @@ static void transcode_rows(const dv_renderer *renderer, dv_rendering *out)
     for (size_t row = 0, start = 0; row < out->batch->count; row++) {
         dv_slice text = {utf8.data + start, out->text_ends[row + 1] - start};
         start += text.size;
-        if (!dv_transcode(out->transcoder, text, &out->text))
+        if (!dv_recode(out->recoder, text, &out->text))
             dv_batch_reject(out->batch, row, DV_STAGE_MAPPING, NULL, UNENCODABLE);
         out->text_ends[row + 1] = out->text.size;
     }
@@ -243,8 +243,8 @@ void dv_render(const dv_renderer *renderer, dv_batch *batch, bool pack, dv_rende
     dv_buffer_reserve(&rendering->text, 0);
     renderer->connector->encode(renderer->encoder, rendering->batch, &rendering->text);
     find_ends(rendering);
-    if (renderer->transcodes)
-        transcode_rows(renderer, rendering);
+    if (renderer->recodes)
+        recode_rows(renderer, rendering);
 
     for (size_t row = 0; rendering->batch->problems > 0 && row < batch->count; row++)
         if (rendering->batch->records[row].problem && dv_batch_row(batch, row)->tag != DV_UNSET)
@@ -269,7 +269,7 @@ void dv_rendering_clear(dv_rendering *rendering)
     dv_buffer_clear(&rendering->scratch);
     dv_piece_clear(&rendering->piece);
     dv_batch_clear(&rendering->unpartitioned);
-    dv_transcoder_free(rendering->transcoder);
+    dv_recoder_free(rendering->recoder);
     g_free(rendering->text_ends);
     g_free(rendering->folder_starts);
 }

@@ -3,7 +3,7 @@
 
 #include "connector/connector.h"
 #include "io/output/options.h"
-#include "io/output/transcoder.h"
+#include "io/output/recoder.h"
 
 /* Immutable, and shared between threads. */
 typedef struct dv_renderer dv_renderer;
@@ -20,7 +20,7 @@ typedef struct dv_rendering {
     size_t row_capacity;
     dv_batch unpartitioned;
     dv_buffer scratch;
-    dv_transcoder *transcoder;
+    dv_recoder *recoder;
 } dv_rendering;
 
 /* Borrows its arguments. `settings` is the view at "connector.NAME". */

@@ -4,11 +4,11 @@
 #include "core/buffer.h"
 #include "io/charset.h"
 
-typedef struct dv_transcoder dv_transcoder;
+typedef struct dv_recoder dv_recoder;
 
-dv_transcoder *dv_transcoder_new(const dv_charset *charset);
+dv_recoder *dv_recoder_new(const dv_charset *charset);
 /* Accepts NULL. */
-void dv_transcoder_free(dv_transcoder *transcoder);
+void dv_recoder_free(dv_recoder *recoder);
 /* Appends text that starts and ends in the initial shift state. Returns false, and appends
  * nothing, where it would not read back the same. */
-bool dv_transcode(dv_transcoder *transcoder, dv_slice text, dv_buffer *out);
+bool dv_recode(dv_recoder *recoder, dv_slice text, dv_buffer *out);

@@ -1,4 +1,4 @@
-#include "io/output/transcoder.h"
+#include "io/output/recoder.h"
 
 #include <iconv.h>
 #include <stdint.h>
@@ -9,29 +9,29 @@ enum {
     SHIFT_BYTES = 16,
 };
 
-struct dv_transcoder {
+struct dv_recoder {
     iconv_t there, back;
     dv_buffer read_back;
 };
 
-dv_transcoder *dv_transcoder_new(const dv_charset *charset)
+dv_recoder *dv_recoder_new(const dv_charset *charset)
 {
-    dv_transcoder *transcoder = g_new0(dv_transcoder, 1);
-    transcoder->there = iconv_open(charset->name, "UTF-8");
-    transcoder->back = iconv_open("UTF-8", charset->name);
-    if ((intptr_t)transcoder->there == -1 || (intptr_t)transcoder->back == -1)
+    dv_recoder *recoder = g_new0(dv_recoder, 1);
+    recoder->there = iconv_open(charset->name, "UTF-8");
+    recoder->back = iconv_open("UTF-8", charset->name);
+    if ((intptr_t)recoder->there == -1 || (intptr_t)recoder->back == -1)
         g_error("cannot load the encoding %s", charset->name);
-    return transcoder;
+    return recoder;
 }
 
-void dv_transcoder_free(dv_transcoder *transcoder)
+void dv_recoder_free(dv_recoder *recoder)
 {
-    if (!transcoder)
+    if (!recoder)
         return;
-    iconv_close(transcoder->there);
-    iconv_close(transcoder->back);
-    dv_buffer_clear(&transcoder->read_back);
-    g_free(transcoder);
+    iconv_close(recoder->there);
+    iconv_close(recoder->back);
+    dv_buffer_clear(&recoder->read_back);
+    g_free(recoder);
 }
 
 /* Converts into the room after `out`'s bytes. The result has NULL data on failure. */
@@ -44,15 +44,15 @@ static dv_slice convert(iconv_t converter, dv_slice text, size_t room, dv_buffer
 }
 
 /* iconv drops some characters and merges others without saying so, hence the way back. */
-bool dv_transcode(dv_transcoder *transcoder, dv_slice text, dv_buffer *out)
+bool dv_recode(dv_recoder *recoder, dv_slice text, dv_buffer *out)
 {
     if (text.size == 0)
         return true;
-    dv_slice encoded = convert(transcoder->there, text, text.size * MAX_GROWTH + SHIFT_BYTES, out);
+    dv_slice encoded = convert(recoder->there, text, text.size * MAX_GROWTH + SHIFT_BYTES, out);
     if (!encoded.data)
         return false;
     dv_slice decoded =
-        convert(transcoder->back, encoded, text.size + SHIFT_BYTES, &transcoder->read_back);
+        convert(recoder->back, encoded, text.size + SHIFT_BYTES, &recoder->read_back);
     if (!decoded.data || !dv_slice_equal(decoded, text))
         return false;
     out->size += encoded.size;
