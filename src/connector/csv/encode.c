@@ -82,7 +82,9 @@ static bool add_field(const encoder *self, dv_slice text, bool first, const bool
     const dv_csv_dialect *dialect = &self->dialect;
     bool guard_start = first && (dv_csv_has(text, 0, dialect->comment) ||
                                  dv_csv_has(text, 0, dv_slice_of(BYTE_ORDER_MARK)));
-    bool needs_care = guard_start || has_special(special, text);
+    /* psql takes a line of just this for the end of the data. */
+    bool ends_copy = self->count == 1 && dv_slice_is(text, "\\.");
+    bool needs_care = guard_start || ends_copy || has_special(special, text);
     if (dialect->escaping == DV_CSV_ESCAPE_SEQUENCES ||
         (dialect->escaping == DV_CSV_ESCAPE_EVERYWHERE && dialect->quote.size == 0))
         add_escaped(self, text, guard_start, out);
@@ -255,7 +257,7 @@ static void find_special_bytes(encoder *self)
     for (const char *other = DV_CSV_DELIMITERS; dialect->auto_delimiter && *other; other++)
         self->special_anyhow[(uint8_t)*other] = true;
     self->hides_delimiters = dialect->auto_delimiter && (!dialect->header || self->count == 1);
-    self->vectorised = dv_csv_keeps_values(dialect) && !self->hides_delimiters &&
+    self->vectorised = dv_csv_keeps_values(dialect) && !self->hides_delimiters && self->count > 1 &&
                        dialect->escaping == DV_CSV_ESCAPE_QUOTES && dialect->comment.size == 0 &&
                        dialect->delimiter.size == 1 && dialect->quote.size == 1 &&
                        strchr("\r\n", *dialect->newline.data);
