@@ -210,3 +210,9 @@ def test_fivethirtyeight(davit, shared_data, name, encoding):
     davit("load", "-url", path, "-t", "t", *(["-encoding", encoding] if encoding else []))
     with path.open(newline="", encoding=encoding or "utf-8-sig") as file:
         assert_same_values(stored(davit), list(csv.reader(file))[1:])
+
+
+def test_a_tsv_name_gets_tabs(davit):
+    fill(davit, 2, ["a,b"])
+    davit("unload", "-t", "t", "-url", "out.tsv")
+    assert (davit.dir / "out.tsv").read_text() == "c0\tc1\na,b\ta,b\n"

@@ -82,9 +82,7 @@ static bool settle_dialect(reading *self, dv_error *err)
 {
     const dv_opening *opening = self->opening;
     dv_csv_dialect *dialect = &self->parser->dialect;
-    const char *label = opening->source->label;
-    if (dialect->auto_delimiter && label && g_str_has_suffix(label, ".tsv"))
-        dv_csv_set_delimiter(dialect, dv_slice_of("\t"));
+    dv_csv_heed_name(dialect, opening->source->label);
 
     /* The sample grows until it holds two lines, however wide they are. */
     dv_slice rest = unread(self);

@@ -1,6 +1,7 @@
 #include "connector/csv/dialect.h"
 
 #include "core/bounds.h"
+#include "io/compression.h"
 
 static bool is_auto(const char *text)
 {
@@ -37,7 +38,7 @@ static const dv_option options[] = {
      .help = "Whether each file starts with the names of its fields."},
     {SHAPING("delimiter", DV_OPTION_TEXT, "auto"), .shortcut = "delim", .check = check_delimiter,
      .help = "The characters between fields. auto reads a comma, semicolon, tab or vertical bar, "
-             "as the start of each file shows, and writes a comma."},
+             "as the start of each file shows, and writes a comma, or a tab in a .tsv file."},
     {SHAPING("quote", DV_OPTION_TEXT, "\""), .shortcut = "quote", .check = check_character,
      .help = "The character around a field that holds a delimiter, quote or line ending. Empty "
              "for none."},
@@ -128,6 +129,16 @@ void dv_csv_set_escape(dv_csv_dialect *dialect, dv_slice escape)
     dialect->doubles_quotes =
         dialect->escape.size == 0 || dialect->escaping != DV_CSV_ESCAPE_QUOTES;
     find_marks(dialect);
+}
+
+void dv_csv_heed_name(dv_csv_dialect *dialect, const char *name)
+{
+    if (!dialect->auto_delimiter || !name)
+        return;
+    size_t size, suffix = strlen(".tsv");
+    dv_compression_of_name(name, &size);
+    if (size >= suffix && g_ascii_strncasecmp(name + size - suffix, ".tsv", suffix) == 0)
+        dv_csv_set_delimiter(dialect, dv_slice_of("\t"));
 }
 
 static dv_slice token(const dv_settings *settings, const char *path, const char *automatic)

@@ -39,6 +39,8 @@ extern const dv_section dv_csv_section;
 
 /* An automatic delimiter starts as a comma, and an automatic escape as the default one. */
 bool dv_csv_dialect_read(dv_csv_dialect *dialect, const dv_settings *settings, dv_error *err);
+/* Makes an automatic delimiter a tab if the file's name, which may be NULL, says so. */
+void dv_csv_heed_name(dv_csv_dialect *dialect, const char *name);
 /* Borrows `delimiter`. */
 void dv_csv_set_delimiter(dv_csv_dialect *dialect, dv_slice delimiter);
 /* Borrows `escape`. With none, or the quote itself, quotes are doubled. */

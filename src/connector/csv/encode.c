@@ -287,6 +287,8 @@ static bool set_up(encoder *self, const dv_settings *settings, dv_codec *codec,
     if (self->count == 0 || self->count > dialect->max_columns)
         return dv_fail(err, "expected from 1 to %zu fields (connector.csv.maxColumns), not %zu",
                        dialect->max_columns, self->count);
+    dv_csv_heed_name(dialect, dv_setting_list(settings, "url")[0]);
+    dv_csv_heed_name(dialect, dv_setting_text(settings, "fileNameFormat"));
     if (dialect->newline.size == 0)
         dialect->newline = dv_slice_of("\n");
     self->columns = dv_arena_new(&self->arena, output_column, self->count);
