@@ -1,6 +1,6 @@
 /* BSON checked, and turned into cells. */
 #include "codec/json/bson.h"
-#include "codec/json/writer.h"
+#include "codec/json/nested.h"
 #include "core/bounds.h"
 #include "core/text.h"
 
@@ -108,6 +108,25 @@ static dv_cell binary_cell(const bson_iter_t *member, dv_arena *arena)
     if (subtype == BSON_SUBTYPE_UUID && size == 16)
         return dv_bytes_cell(DV_UUID, (const char *)bytes, size);
     return box(member, arena);
+}
+
+bool dv_bson_to_blob(dv_cell *cell)
+{
+    bson_iter_t value;
+    const uint8_t *bytes = (const uint8_t *)cell->bytes;
+    uint32_t size = cell->size;
+    if (dv_bson_unbox(cell, &value)) {
+        if (BSON_ITER_HOLDS_OID(&value)) {
+            bytes = bson_iter_oid(&value)->bytes;
+            size = sizeof(bson_oid_t);
+        } else if (BSON_ITER_HOLDS_BINARY(&value)) {
+            bson_iter_binary(&value, &(bson_subtype_t){0}, &size, &bytes);
+        } else {
+            return false;
+        }
+    }
+    *cell = dv_bytes_cell(DV_BLOB, (const char *)bytes, size);
+    return true;
 }
 
 static dv_cell decimal_cell(const bson_iter_t *member, dv_arena *arena)

@@ -1,6 +1,7 @@
 /* Extended JSON to BSON: canonical, relaxed, and the forms that older tools write. */
 #include <math.h>
 
+#include "codec/hex.h"
 #include "codec/json/bson.h"
 #include "codec/json/writer.h"
 #include "codec/moment.h"
@@ -137,15 +138,10 @@ static bool read_old_binary(const wrapper *from)
 
 static bool read_uuid(const wrapper *from)
 {
-    const char *text = text_of(from, from->value, DV_TEXT);
-    if (!text || !g_uuid_string_is_valid(text))
-        return false;
-    dv_bson_add_int32(from->out, 16);
-    dv_buffer_add_byte(from->out, BSON_SUBTYPE_UUID);
-    g_auto(GStrv) groups = g_strsplit(text, "-", 0);
-    for (char **group = groups; *group; group++)
-        add_hex(from->out, *group, strlen(*group) / 2);
-    return true;
+    char bytes[DV_UUID_BYTES];
+    return from->value->tag == DV_TEXT && from->value->size == DV_UUID_TEXT &&
+           dv_read_uuid(from->value->bytes, bytes) &&
+           dv_bson_add_binary(from->out, BSON_SUBTYPE_UUID, (dv_slice){bytes, sizeof bytes});
 }
 
 static bool add_string(const wrapper *from, const dv_cell *cell)

@@ -20,3 +20,7 @@ bool dv_json_add_nested(const dv_formatter *scalars, const dv_cell *cell, dv_buf
 bool dv_nested_to_text(const dv_formatter *scalars, dv_cell *cell, dv_arena *arena, dv_error *err);
 /* The formatter that those two take. */
 const dv_formatter *dv_json_scalars(dv_codec *codec, const char *column);
+
+/* Makes a DV_BSON cell a DV_BLOB: a document's encoding, or the bytes of an ObjectId or of a binary
+ * value of any subtype. False for other values. */
+bool dv_bson_to_blob(dv_cell *cell);
