@@ -3,10 +3,7 @@
 
 #include "core/arena.h"
 #include "core/cell.h"
-
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
+#include "core/simd.h"
 
 typedef enum dv_json_feature {
     DV_JSON_COMMENTS = 1 << 0,
@@ -53,7 +50,7 @@ static inline bool dv_json_fail(dv_json_lexer *lexer, const char *problem)
 /* The first double quote, backslash or control character; if there is none, `end` or beyond. */
 static inline const char *dv_json_plain_end(const char *at, const char *end)
 {
-#ifdef __SSE2__
+#ifdef DV_SIMD_X86
     for (; at < end; at += 16) {
         __m128i bytes = _mm_loadu_si128((const __m128i *)at);
         /* Flipping one bit puts the quote next to the control characters. */
@@ -71,22 +68,21 @@ static inline const char *dv_json_plain_end(const char *at, const char *end)
     return at;
 }
 
-/* The first byte that is not a digit, which may lie past the end of the text. */
-static inline const char *dv_json_digits_end(const char *at, const char *end)
+/* A bit for each of the 32 bytes at `at` that is not a digit, and all the bits above those. */
+static inline uint64_t dv_json_non_digits(const char *at)
 {
-#ifdef __SSE2__
-    for (; at < end; at += 16) {
-        __m128i shifted =
-            _mm_add_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8(0x80 - '0'));
-        unsigned stops = (unsigned)_mm_movemask_epi8(_mm_cmpgt_epi8(shifted, _mm_set1_epi8(-119)));
-        if (stops)
-            return at + __builtin_ctz(stops);
-    }
+#ifdef DV_SIMD_X86
+    /* Moved down to the lowest signed bytes, digits take one comparison. */
+    __m128i shift = _mm_set1_epi8(0x80 - '0'), nine = _mm_set1_epi8(INT8_MIN + 9);
+    __m128i low = _mm_add_epi8(_mm_loadu_si128((const __m128i *)at), shift);
+    __m128i high = _mm_add_epi8(_mm_loadu_si128((const __m128i *)at + 1), shift);
+    uint64_t others = (uint32_t)_mm_movemask_epi8(_mm_cmpgt_epi8(low, nine)) |
+                      (uint32_t)_mm_movemask_epi8(_mm_cmpgt_epi8(high, nine)) << 16;
 #else
-    while (at < end && g_ascii_isdigit(*at))
-        at++;
+    uint64_t others = ~dv_compare(DV_ISA_BASE, at, DV_BYTE_AT_MOST, '9') |
+                      dv_compare(DV_ISA_BASE, at, DV_BYTE_AT_MOST, '0' - 1);
 #endif
-    return at;
+    return others | ~(uint64_t)UINT32_MAX;
 }
 
 /* The end of the comment at `at`: `at` itself if none starts there, NULL if it is not closed. A
@@ -98,7 +94,8 @@ int dv_json_skip_blanks(dv_json_lexer *lexer);
 /* Passes over blanks and comments, and returns the next byte, or DV_JSON_END. */
 static inline int dv_json_peek(dv_json_lexer *lexer)
 {
-    lexer->at += lexer->at < lexer->end && *lexer->at == ' ';
+    if (lexer->at < lexer->end && *lexer->at == ' ')
+        lexer->at++;
     unsigned char next = (unsigned char)*lexer->at;
     if (G_LIKELY(lexer->at < lexer->end && next > ' ' && next != '/' && next != '#'))
         return next;
@@ -140,16 +137,17 @@ dv_json_quick_value(const char *at, const char *end, dv_cell *cell)
     }
     if (*at > '9')
         return dv_json_quick_word(at, end, cell);
-    const char *whole = at + (*at == '-');
-    const char *stop = dv_json_digits_end(whole, end);
-    if (G_UNLIKELY((stop == whole) | (stop >= end) | ((*whole == '0') & (stop > whole + 1))))
-        return NULL;
-    if (*stop == '.') {
-        const char *fraction = stop + 1;
-        stop = dv_json_digits_end(fraction, end);
-        if (G_UNLIKELY(stop == fraction))
-            return NULL;
+    unsigned sign = *at == '-';
+    uint64_t others = dv_json_non_digits(at) ^ sign;
+    unsigned size = dv_first_bit(others), digits = size - sign;
+    bool odd = (digits == 0) | ((at[sign] == '0') & (digits > 1));
+    if (at[size] == '.') {
+        odd |= (others >> size & 2) != 0;
+        size = dv_first_bit(others & (others - 1));
     }
+    if (G_UNLIKELY(odd))
+        return NULL;
+    const char *stop = at + size;
     *cell = dv_bytes_cell(DV_NUMERAL, at, (size_t)(stop - at));
     return G_LIKELY(dv_json_ends_item(stop, end)) ? stop : NULL;
 }

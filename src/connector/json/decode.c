@@ -22,6 +22,7 @@ typedef struct lead_in {
     uint64_t words[2], masks[2]; /* Its first 16 bytes. */
     dv_slice text, key;
     uint32_t slot;
+    uint32_t overshoot; /* From the end of the value that followed, to the next stop. */
 } lead_in;
 
 typedef struct walker {
@@ -29,6 +30,8 @@ typedef struct walker {
     dv_json_span span;
     dv_arena *arena;
     dv_slot_row row;
+    const char *start;
+    const uint8_t *stops; /* A bit for each quote, backslash and control character. */
     lead_in *leads;
     size_t lead_count, lead_room;
 
@@ -39,6 +42,29 @@ typedef struct walker {
     dv_slice record, object;
     const char *problem;
 } walker;
+
+DV_SIMD_INLINE const uint8_t *find_stops_on(dv_isa isa, dv_slice bytes, dv_arena *arena)
+{
+    size_t blocks = (bytes.size + DV_BLOCK - 1) / DV_BLOCK;
+    uint64_t *masks = dv_arena_alloc(arena, (blocks + 2) * sizeof *masks);
+    for (size_t i = 0; i < blocks; i++) {
+        const char *block = bytes.data + i * DV_BLOCK;
+        masks[i] = GUINT64_TO_LE(dv_match(isa, block, '"') | dv_match(isa, block, '\\') |
+                                 dv_compare(isa, block, DV_BYTE_AT_MOST, ' ' - 1));
+    }
+    masks[blocks] = masks[blocks + 1] = 0;
+    return (const uint8_t *)masks;
+}
+DV_SIMD_FUNCTION(const uint8_t *, find_stops, (dv_slice bytes, dv_arena *arena), (bytes, arena))
+
+/* The next stop; or, where that is further than one load reaches, some place short of it. */
+static inline const char *next_stop(const uint8_t *stops, const char *start, const char *at)
+{
+    size_t offset = (size_t)(at - start);
+    uint64_t mask;
+    memcpy(&mask, stops + offset / 8, sizeof mask);
+    return at + dv_first_bit(GUINT64_FROM_LE(mask) >> offset % 8 | (uint64_t)1 << 56);
+}
 
 static inline bool is_at(const lead_in *lead, const char *at, const char *end)
 {
@@ -83,10 +109,29 @@ static bool read_lead_in(walker *walk, dv_json_lexer *lexer, size_t index)
     return true;
 }
 
+/* Reads a plain scalar, as dv_json_quick_value does. Each value starts where the last one ended, so
+ * the pace is set by how soon that end is known: it is taken from the stops, and the processor
+ * checks the value while it is already on the next. */
+DV_SIMD_INLINE const char *read_scalar(const uint8_t *stops, const char *start, lead_in *lead,
+                                       const char *at, const char *end, dv_cell *cell)
+{
+    const char *stop = next_stop(stops, start, at + 1);
+    if (*at == '"' && G_LIKELY(stop < end && *stop == '"')) {
+        *cell = dv_bytes_cell(DV_TEXT, at + 1, (size_t)(stop - at - 1));
+        return stop + 1;
+    }
+    const char *after = dv_json_quick_value(at, end, cell);
+    if (G_LIKELY(after && after + lead->overshoot == stop))
+        return stop - *(volatile uint32_t *)&lead->overshoot; /* Or the compiler uses `after`. */
+    lead->overshoot = after && after < stop ? (uint32_t)(stop - after) : 0;
+    return after;
+}
+
 /* Reads the object at the lexer into the row. */
 static inline bool read_object(walker *walk, dv_json_lexer *lexer)
 {
-    const char *at = lexer->at, *end = lexer->end;
+    const char *at = lexer->at, *end = lexer->end, *start = walk->start;
+    const uint8_t *stops = walk->stops;
     const dv_slots slots = *walk->slots;
     const dv_slot_row row = walk->row;
     size_t index = 0;
@@ -104,7 +149,7 @@ static inline bool read_object(walker *walk, dv_json_lexer *lexer)
             at = lexer->at;
         }
         dv_cell *cell = dv_slot_cell(&slots, row, walk->leads[index].slot);
-        const char *after = dv_json_quick_value(at, end, cell);
+        const char *after = read_scalar(stops, start, &walk->leads[index], at, end, cell);
         if (G_UNLIKELY(!after)) {
             lexer->at = at;
             if (!dv_json_any_value(lexer, cell))
@@ -206,6 +251,8 @@ static walker walker_of(const dv_json_parser *parser, const dv_slots *slots, dv_
     return (walker){.slots = slots,
                     .span = dv_json_span_of(parser, bytes, true),
                     .arena = arena,
+                    .start = bytes.data,
+                    .stops = find_stops(bytes, arena),
                     .row.hidden = dv_arena_new(arena, dv_cell, slots->hidden_count)};
 }
 
