@@ -75,6 +75,8 @@ static bool read_constraints(dv_sqlite *store, const char *name, dv_sqlite_table
         {&native->referred_to, "sqlite_schema s, pragma_foreign_key_list(s.name) k "
                                "WHERE s.type = 'table' AND k.\"table\" = ?1 COLLATE NOCASE"},
         {&native->schema_has_triggers, "sqlite_schema WHERE type = 'trigger'"},
+        {&native->schema_rolls_back,
+         "sqlite_schema WHERE type = 'trigger' AND sql LIKE '%ROLLBACK%'"},
         {&native->schema_defers_keys, "sqlite_schema WHERE sql LIKE '%INITIALLY%DEFERRED%'"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(questions); i++) {

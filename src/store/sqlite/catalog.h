@@ -16,6 +16,7 @@ typedef struct dv_sqlite_table {
     bool refers_to_itself;
     bool referred_to;
     bool schema_has_triggers;
+    bool schema_rolls_back; /* A trigger can end the whole transaction. */
     bool schema_defers_keys;
     bool key_is_rowid;
     const char *rowid;    /* A name for the rowid that no column hides, or NULL. */

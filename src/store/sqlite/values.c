@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "codec/scalar_text.h"
 #include "store/sqlite/types.h"
 
 static bool needs_check(const dv_type *type)
@@ -84,32 +85,44 @@ static bool number_reads_back(dv_slice text)
     return strcmp(given, back) == 0;
 }
 
+/* Only a column that takes anything gets such cells. They are kept as their standard text. */
+static bool is_foreign(const dv_cell *cell)
+{
+    return (cell->tag >= DV_DECIMAL && cell->tag <= DV_TIMESTAMP) ||
+           (cell->tag >= DV_UUID && cell->tag <= DV_DURATION);
+}
+
+/* Of size 0 where there is none. */
+static dv_slice standard_text(const dv_cell *cell, char text[DV_SCALAR_TEXT_MAX])
+{
+    const char *end = dv_put_scalar(text, cell, DV_EXPONENTS_RARE);
+    return (dv_slice){text, end ? (size_t)(end - text) : 0};
+}
+
+static const char *check_text(dv_slice text, bool converts)
+{
+    if (converts && looks_like_number(text) && !number_reads_back(text))
+        return "SQLite would turn this text into a number that is written differently; "
+               "declare the column as TEXT";
+    return NULL;
+}
+
 static const char *check_cell(dv_sqlite_checks *checks, const dv_slot *slot, const dv_cell *cell)
 {
     bool converts = slot->type->code == DV_AFFINITY_NUMBER;
-    switch (cell->tag) {
-    case DV_TEXT:
-    case DV_NUMERAL:
-        if (converts && looks_like_number(dv_cell_slice(cell)) &&
-            !number_reads_back(dv_cell_slice(cell)))
-            return "SQLite would turn this text into a number that is written differently; "
-                   "declare the column as TEXT";
-        return NULL;
-    case DV_FLOAT:
-    case DV_DOUBLE:
+    if (cell->tag == DV_DOUBLE || cell->tag == DV_FLOAT) {
         if (cell->real == 0 && signbit(cell->real) && converts)
             checks->negative_zero = slot->name;
         return isnan(cell->real) ? "SQLite would turn NaN into null" : NULL;
-    case DV_UNSET:
-    case DV_NULL:
-    case DV_BOOL:
-    case DV_INT:
-    case DV_BLOB:
-    case DV_JSON:
-        return NULL;
-    default:
-        return "SQLite has no type for this value; declare the column as TEXT";
     }
+    if (cell->tag == DV_TEXT || cell->tag == DV_NUMERAL)
+        return check_text(dv_cell_slice(cell), converts);
+    if (is_foreign(cell)) {
+        char room[DV_SCALAR_TEXT_MAX];
+        dv_slice text = standard_text(cell, room);
+        return text.size > 0 ? check_text(text, converts) : DV_TIME_OUT_OF_RANGE;
+    }
+    return cell->tag >= DV_BSON ? "expected a single value; declare the column as JSON TEXT" : NULL;
 }
 
 const char *dv_sqlite_check_row(dv_sqlite_checks *checks, const dv_cell *cells, size_t *slot)
@@ -131,7 +144,11 @@ static const char *bytes_of(const dv_cell *cell)
 
 void dv_sqlite_bind(sqlite3_stmt *statement, int parameter, const dv_cell *cell)
 {
-    if (cell->tag == DV_BLOB)
+    char room[DV_SCALAR_TEXT_MAX];
+    if (G_UNLIKELY(is_foreign(cell)))
+        sqlite3_bind_text(statement, parameter, room, (int)standard_text(cell, room).size,
+                          SQLITE_TRANSIENT);
+    else if (cell->tag == DV_BLOB)
         sqlite3_bind_blob(statement, parameter, bytes_of(cell), (int)cell->size, SQLITE_STATIC);
     else if (dv_cell_has_bytes(cell))
         sqlite3_bind_text(statement, parameter, bytes_of(cell), (int)cell->size, SQLITE_STATIC);
@@ -145,7 +162,10 @@ void dv_sqlite_bind(sqlite3_stmt *statement, int parameter, const dv_cell *cell)
 
 void dv_sqlite_result(sqlite3_context *context, const dv_cell *cell)
 {
-    if (cell->tag == DV_BLOB)
+    char room[DV_SCALAR_TEXT_MAX];
+    if (G_UNLIKELY(is_foreign(cell)))
+        sqlite3_result_text(context, room, (int)standard_text(cell, room).size, SQLITE_TRANSIENT);
+    else if (cell->tag == DV_BLOB)
         sqlite3_result_blob(context, bytes_of(cell), (int)cell->size, SQLITE_STATIC);
     else if (dv_cell_has_bytes(cell))
         sqlite3_result_text(context, bytes_of(cell), (int)cell->size, SQLITE_STATIC);

@@ -7,6 +7,8 @@
 
 /* Appended pages are written once, so they may as well stay within the processor's cache. */
 #define APPEND_CACHE (DV_MIB / 2)
+/* Rows in a transaction that each bad row may undo, so that it has to be written again. */
+#define FRAGILE_WINDOW_ROWS 2048
 #define MAX_RETRIES 2
 
 /* An OR clause overrides the table's ON CONFLICT clauses, which would drop or replace rows
@@ -112,6 +114,7 @@ static dv_write_traits choose_traits(dv_sqlite_writer *writer, size_t memory)
         .keeps_progress = writer->job,
         .adds_copies =
             plan->table->query || (plan->mode == DV_INSERT && !fills_unique_index(writer)),
+        .window_rows = writer->undoes_rows && table->schema_rolls_back ? FRAGILE_WINDOW_ROWS : 0,
         .max_retries = MAX_RETRIES,
     };
     bool only_appends = writer->in_bulk && !table->has_indexes &&
