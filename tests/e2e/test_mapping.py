@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-TABLE = "CREATE TABLE t (id INTEGER NOT NULL PRIMARY KEY, a TEXT, b INTEGER DEFAULT 7)"
+TABLE = "CREATE TABLE t (id INT NOT NULL PRIMARY KEY, a TEXT, b INTEGER DEFAULT 7)"
 NO_HEADER = ["-header", "false"]
 
 
@@ -112,8 +112,8 @@ def test_modes(davit, mode, rows):
 
 def test_a_query_takes_fields_by_its_variables(davit):
     davit.script(TABLE)
-    davit("load", "-query", "INSERT INTO t VALUES (:key, :tree, 42)", *mapping("*=*, name=tree"),
-          stdin="key,name,spare\n1,ash,x\n")
+    davit("load", "-db", "sqlite:davit.db", "-query", "INSERT INTO t VALUES (:key, :tree, 42)",
+          *mapping("*=*, name=tree"), stdin="key,name,spare\n1,ash,x\n")
     assert stored(davit) == [(1, "ash", 42)]
 
 
