@@ -16,6 +16,7 @@ from urllib.parse import unquote
 import pytest
 
 MANY = 30000
+QUERY = ["-db", "sqlite:davit.db", "-query"]
 
 
 def fill(davit, count, table="t (id INTEGER PRIMARY KEY, v TEXT)", after=""):
@@ -82,7 +83,7 @@ def test_rows_come_in_table_order(davit, threads):
 def test_count(davit):
     fill(davit, 1234)
     assert davit("count", "-t", "t").stdout == b"1234\n"
-    assert davit("count", "-query", "SELECT * FROM t WHERE id > 1200").stdout == b"34\n"
+    assert davit("count", *QUERY, "SELECT * FROM t WHERE id > 1200").stdout == b"34\n"
     assert "nothing" in davit("count", "-t", "nothing", code=3).err
 
 
@@ -134,7 +135,7 @@ def test_compression_is_read_by_its_own_tool(davit, suffix):
     rows = fill(davit, MANY, after="UPDATE t SET v = printf('%.*c', 99999, 'a') WHERE id < 20")
     davit("unload", "-t", "t", "-url", f"t.csv.{suffix}")
     assert parse(DECOMPRESSORS[suffix]((davit.dir / f"t.csv.{suffix}").read_bytes())) == rows
-    davit("unload", "-query", "SELECT * FROM t WHERE 0", "-url", f"none.jsonl.{suffix}")
+    davit("unload", *QUERY, "SELECT * FROM t WHERE 0", "-url", f"none.jsonl.{suffix}")
     assert DECOMPRESSORS[suffix]((davit.dir / f"none.jsonl.{suffix}").read_bytes()) == b""
 
 
@@ -311,7 +312,7 @@ def limited(which, value):
 
 def test_many_partitions_need_few_descriptors(davit):
     rows = fill(davit, MANY, after="UPDATE t SET v = v || printf('%.*c', 300, 'x')")
-    davit.summary("unload", "-query", "SELECT *, id % 150 AS p FROM t", "-url", "out",
+    davit.summary("unload", *QUERY, "SELECT *, id % 150 AS p FROM t", "-url", "out",
                   "--connector.partitionBy", "p", "--executor.maxMemory", "32MiB",
                   "--executor.threads", 2, preexec_fn=limited(resource.RLIMIT_NOFILE, 48))
     assert len(manifest(davit)["files"]) == 150
