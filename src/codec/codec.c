@@ -3,24 +3,40 @@
 #include "codec/items.h"
 #include "codec/json/nested.h"
 
+typedef struct column_rules {
+    const char *name;
+    const dv_rules *rules;
+    bool is_used;
+} column_rules;
+
 struct dv_codec {
     dv_arena arena;
     const dv_settings *settings;
     dv_zones *zones;
     const dv_rules *rules;
+    column_rules *columns; /* Ends with one that has no name. */
 };
 
 dv_codec *dv_codec_new(const dv_settings *settings, dv_error *err)
 {
-    if (g_strv_length((char **)dv_setting_list(settings, "codec.booleanNumbers")) != 2) {
-        dv_fail(err, "codec.booleanNumbers: expected a number for true and one for false");
-        return NULL;
-    }
+    const char *const *names = dv_settings_names(settings, "codec.columns");
     dv_codec *codec = g_new0(dv_codec, 1);
+    dv_arena *arena = &codec->arena;
     codec->settings = settings;
     codec->zones = dv_zones_new();
-    codec->rules = dv_rules_new(dv_settings_at(settings, "codec"), codec->zones, &codec->arena);
-    return codec;
+    codec->columns = dv_arena_new(arena, column_rules, g_strv_length((char **)names) + 1);
+    codec->rules = dv_rules_new(dv_settings_at(settings, "codec"), codec->zones, arena, err);
+    bool valid = codec->rules || dv_fail_within(err, "codec");
+    for (size_t i = 0; valid && names[i]; i++) {
+        const dv_settings *own = dv_settings_child(settings, "codec.columns", names[i]);
+        codec->columns[i].name = names[i];
+        codec->columns[i].rules = dv_rules_new(own, codec->zones, arena, err);
+        valid = codec->columns[i].rules || dv_fail_within(err, "codec.columns.%s", names[i]);
+    }
+    if (valid)
+        return codec;
+    dv_codec_free(codec);
+    return NULL;
 }
 
 void dv_codec_free(dv_codec *codec)
@@ -42,15 +58,39 @@ const dv_settings *dv_codec_settings(const dv_codec *codec)
     return codec->settings;
 }
 
-const dv_rules *dv_codec_rules(const dv_codec *codec)
+/* By its exact name, or else in any case. */
+static column_rules *find_column(const dv_codec *codec, const char *name)
 {
-    return codec->rules;
+    column_rules *found = NULL;
+    for (column_rules *column = codec->columns; name && column->name; column++) {
+        if (strcmp(column->name, name) == 0)
+            return column;
+        if (g_ascii_strcasecmp(column->name, name) == 0)
+            found = column;
+    }
+    return found;
 }
 
-static const dv_rules *rules_of(const dv_codec *codec, const char *column)
+const dv_rules *dv_codec_rules(const dv_codec *codec, const char *column)
 {
-    (void)column;
-    return codec->rules;
+    const column_rules *own = find_column(codec, column);
+    return own ? own->rules : codec->rules;
+}
+
+static const dv_rules *use_rules(dv_codec *codec, const char *column)
+{
+    column_rules *own = find_column(codec, column);
+    if (own)
+        own->is_used = true;
+    return own ? own->rules : codec->rules;
+}
+
+bool dv_codec_check_columns(const dv_codec *codec, dv_error *err)
+{
+    for (const column_rules *column = codec->columns; column->name; column++)
+        if (!column->is_used)
+            return dv_fail(err, "codec.columns.%s: the job has no column of that name", column->name);
+    return true;
 }
 
 static bool has_parts(const dv_type *type)
@@ -91,7 +131,7 @@ const dv_converter *dv_codec_item_converter(dv_codec *codec, const char *column,
         .base = {.convert = convert,
                  .type = type,
                  .keeps_text = convert == dv_to_any || (convert == dv_to_text && takes_any_text)},
-        .rules = rules_of(codec, column),
+        .rules = use_rules(codec, column),
         .scalars =
             dv_codec_item_formatter(codec, column, dv_plain_type(DV_KIND_ANY), DV_SYNTAX_JSON),
         .min = is_bounded ? type->min : INT64_MIN,
@@ -122,7 +162,7 @@ static bool filter_nulls(const dv_converter *converter, dv_cell *cell, dv_arena 
 
 const dv_converter *dv_codec_converter(dv_codec *codec, const char *column, const dv_type *type)
 {
-    const dv_rules *rules = rules_of(codec, column);
+    const dv_rules *rules = use_rules(codec, column);
     const dv_converter *converter = dv_codec_item_converter(codec, column, type);
     if (!rules->null_strings[0])
         return converter;
@@ -136,7 +176,7 @@ static const dv_formatter *make_formatter(dv_codec *codec, const char *column, c
 {
     return has_parts(type)
                ? dv_nested_formatter(codec, column, type, syntax)
-               : dv_scalar_formatter(rules_of(codec, column), type, syntax, is_item, &codec->arena);
+               : dv_scalar_formatter(use_rules(codec, column), type, syntax, is_item, &codec->arena);
 }
 
 const dv_formatter *dv_codec_item_formatter(dv_codec *codec, const char *column,
@@ -153,5 +193,5 @@ const dv_formatter *dv_codec_formatter(dv_codec *codec, const char *column, cons
 
 const char *dv_codec_null_text(const dv_codec *codec, const char *column)
 {
-    return rules_of(codec, column)->null_strings[0];
+    return dv_codec_rules(codec, column)->null_strings[0];
 }

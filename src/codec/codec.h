@@ -11,6 +11,8 @@
 typedef struct dv_codec dv_codec;
 
 extern const dv_section dv_codec_section;
+/* The same options again, as codec.columns.NAME. */
+extern const dv_section dv_codec_columns_section;
 
 dv_codec *dv_codec_new(const dv_settings *settings, dv_error *err);
 /* Also frees its converters and formatters. Accepts NULL. */
@@ -56,5 +58,8 @@ struct dv_formatter {
 
 const dv_formatter *dv_codec_formatter(dv_codec *codec, const char *column, const dv_type *type,
                                        dv_syntax syntax);
+/* Once every converter or formatter is made: fails if codec.columns names a column that none of
+ * them was made for. */
+bool dv_codec_check_columns(const dv_codec *codec, dv_error *err);
 /* The first of codec.nullStrings, or NULL. */
 const char *dv_codec_null_text(const dv_codec *codec, const char *column);

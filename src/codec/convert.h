@@ -55,5 +55,5 @@ static inline __int128 dv_units_since_epoch(const dv_rules *rules, int64_t secon
     return since / rules->unit_nanos - (since % rules->unit_nanos < 0);
 }
 
-/* The rules of columns that have none of their own. */
-const dv_rules *dv_codec_rules(const dv_codec *codec);
+/* `column` may be NULL. */
+const dv_rules *dv_codec_rules(const dv_codec *codec, const char *column);

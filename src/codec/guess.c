@@ -65,6 +65,9 @@ DV_SLOW uint32_t see_long_number(const dv_rules *rules, dv_slice text)
     double real;
     if (text.size > DV_REAL_TEXT_MAX || !dv_real_read(text.data, text.size, false, &real))
         return 0;
+    /* Not every database keeps the sign of zero. */
+    if (real == 0 && signbit(real))
+        return 0;
     if (is_written_as(text, back, dv_put_real(back, real, false, rules->exponents)))
         return real == floor(real) ? SEEN_WHOLE_DOUBLE : SEEN_FRACTION;
     memcpy(back, text.data, text.size);
@@ -90,6 +93,16 @@ DV_HOT uint32_t see_number(const dv_rules *rules, dv_slice text)
     if (text.data[text.size - 1] != '0')
         return SEEN_FRACTION;
     return number.scale == 1 ? SEEN_WHOLE_DOUBLE : 0;
+}
+
+DV_SLOW uint32_t see_odd_numeral(dv_slice text)
+{
+    dv_arena arena = {0};
+    dv_number number;
+    bool is_decimal = dv_number_read(&number, text, &dv_plain_marks, &arena) && number.class == DV_FINITE &&
+                      !(number.negative && number.count == 0) && dv_magnitude(number.scale) <= DV_MAX_IMPLIED_ZEROS;
+    dv_arena_clear(&arena);
+    return is_decimal ? SEEN_DECIMAL : SEEN_TEXT;
 }
 
 /* Text that fits a pattern which the user set is what they say it is. */
@@ -167,12 +180,12 @@ DV_HOT uint32_t see(const dv_rules *rules, const dv_cell *cell, bool text_is_typ
         return see_text(rules, dv_cell_slice(cell), text_is_typed);
     if (cell->tag == DV_NUMERAL) {
         uint32_t seen = see_number(rules, dv_cell_slice(cell));
-        return seen ? seen : dv_is_digit(cell->bytes[cell->size - 1]) ? SEEN_DECIMAL : SEEN_TEXT;
+        return seen ? seen : see_odd_numeral(dv_cell_slice(cell));
     }
     if (cell->tag != DV_FLOAT && cell->tag != DV_DOUBLE)
         return by_tag[cell->tag];
-    /* Not every database keeps NaN in a column of doubles. */
-    if (isnan(cell->real))
+    /* Not every database keeps these in a column of doubles. */
+    if (isnan(cell->real) || (cell->real == 0 && signbit(cell->real)))
         return SEEN_TEXT;
     if (isinf(cell->real))
         return SEEN_WHOLE_DOUBLE | SEEN_SPELLED_NUMBER;
@@ -182,7 +195,7 @@ DV_HOT uint32_t see(const dv_rules *rules, const dv_cell *cell, bool text_is_typ
 void dv_guess_add(dv_guess *guess, const dv_codec *codec, const dv_cell *cells, size_t stride,
                   size_t count)
 {
-    const dv_rules *rules = dv_codec_rules(codec);
+    const dv_rules *rules = dv_codec_rules(codec, guess->column);
     bool has_null_strings = rules->null_strings[0] != NULL;
     uint32_t seen = guess->seen, longest = guess->longest;
     for (size_t i = 0; i < count; i++) {

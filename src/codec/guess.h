@@ -10,6 +10,7 @@ typedef struct dv_guess {
     uint32_t longest; /* In bytes. */
     /* Set by the caller where a format has types of its own, so that JSON's "12" stays text. */
     bool text_is_typed;
+    const char *column; /* Set by the caller, to pick the settings under codec.columns. */
 } dv_guess;
 
 /* Takes `count` decoded cells that lie `stride` cells apart. */

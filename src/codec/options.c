@@ -202,3 +202,6 @@ static const dv_option options[] = {
 };
 
 const dv_section dv_codec_section = {.prefix = "codec", .title = "Values", .options = options};
+
+const dv_section dv_codec_columns_section = {
+    .prefix = "codec.columns.*", .title = "Values of one column", .inherits = "codec"};

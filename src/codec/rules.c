@@ -42,9 +42,8 @@ static void read_booleans(dv_rules *rules, const dv_settings *settings, dv_arena
     rules->boolean_words = words;
     for (size_t i = 0; i < count; i++)
         add_quick_words(rules, words[i]);
-    const char *const *numbers = dv_setting_list(settings, "booleanNumbers");
-    if (dv_setting_given(settings, "booleanNumbers") && g_strv_length((char **)numbers) == 2)
-        rules->boolean_numbers = numbers;
+    if (dv_setting_given(settings, "booleanNumbers"))
+        rules->boolean_numbers = dv_setting_list(settings, "booleanNumbers");
 }
 
 static void read_numbers(dv_rules *rules, const dv_settings *settings, dv_arena *arena)
@@ -98,8 +97,12 @@ static void read_times(dv_rules *rules, const dv_settings *settings, dv_arena *a
     rules->epoch_nanos = epoch.nanos;
 }
 
-const dv_rules *dv_rules_new(const dv_settings *settings, dv_zones *zones, dv_arena *arena)
+const dv_rules *dv_rules_new(const dv_settings *settings, dv_zones *zones, dv_arena *arena, dv_error *err)
 {
+    if (g_strv_length((char **)dv_setting_list(settings, "booleanNumbers")) != 2) {
+        dv_fail(err, "booleanNumbers needs two numbers, for true and for false");
+        return NULL;
+    }
     dv_rules *rules = dv_arena_alloc(arena, sizeof *rules);
     *rules = (dv_rules){
         .null_strings = dv_setting_list(settings, "nullStrings"),
