@@ -89,7 +89,8 @@ bool dv_codec_check_columns(const dv_codec *codec, dv_error *err)
 {
     for (const column_rules *column = codec->columns; column->name; column++)
         if (!column->is_used)
-            return dv_fail(err, "codec.columns.%s: the job has no column of that name", column->name);
+            return dv_fail(err, "codec.columns.%s: the job has no column of that name",
+                           column->name);
     return true;
 }
 
@@ -174,9 +175,9 @@ const dv_converter *dv_codec_converter(dv_codec *codec, const char *column, cons
 static const dv_formatter *make_formatter(dv_codec *codec, const char *column, const dv_type *type,
                                           dv_syntax syntax, bool is_item)
 {
-    return has_parts(type)
-               ? dv_nested_formatter(codec, column, type, syntax)
-               : dv_scalar_formatter(use_rules(codec, column), type, syntax, is_item, &codec->arena);
+    return has_parts(type) ? dv_nested_formatter(codec, column, type, syntax)
+                           : dv_scalar_formatter(use_rules(codec, column), type, syntax, is_item,
+                                                 &codec->arena);
 }
 
 const dv_formatter *dv_codec_item_formatter(dv_codec *codec, const char *column,

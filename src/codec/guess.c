@@ -99,8 +99,9 @@ DV_SLOW uint32_t see_odd_numeral(dv_slice text)
 {
     dv_arena arena = {0};
     dv_number number;
-    bool is_decimal = dv_number_read(&number, text, &dv_plain_marks, &arena) && number.class == DV_FINITE &&
-                      !(number.negative && number.count == 0) && dv_magnitude(number.scale) <= DV_MAX_IMPLIED_ZEROS;
+    bool is_decimal = dv_number_read(&number, text, &dv_plain_marks, &arena) &&
+                      number.class == DV_FINITE && !(number.negative && number.count == 0) &&
+                      dv_magnitude(number.scale) <= DV_MAX_IMPLIED_ZEROS;
     dv_arena_clear(&arena);
     return is_decimal ? SEEN_DECIMAL : SEEN_TEXT;
 }

@@ -97,7 +97,8 @@ static void read_times(dv_rules *rules, const dv_settings *settings, dv_arena *a
     rules->epoch_nanos = epoch.nanos;
 }
 
-const dv_rules *dv_rules_new(const dv_settings *settings, dv_zones *zones, dv_arena *arena, dv_error *err)
+const dv_rules *dv_rules_new(const dv_settings *settings, dv_zones *zones, dv_arena *arena,
+                             dv_error *err)
 {
     if (g_strv_length((char **)dv_setting_list(settings, "booleanNumbers")) != 2) {
         dv_fail(err, "booleanNumbers needs two numbers, for true and for false");

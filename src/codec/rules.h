@@ -63,7 +63,8 @@ typedef struct dv_rules {
 } dv_rules;
 
 /* `settings` has the options at its root, each already checked by itself. */
-const dv_rules *dv_rules_new(const dv_settings *settings, dv_zones *zones, dv_arena *arena, dv_error *err);
+const dv_rules *dv_rules_new(const dv_settings *settings, dv_zones *zones, dv_arena *arena,
+                             dv_error *err);
 
 /* For text of at most seven bytes, with padding after it. Never 0. */
 DV_HOT uint64_t dv_quick_word(dv_slice text)

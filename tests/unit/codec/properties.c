@@ -4,7 +4,10 @@
 
 #include "probe.h"
 
-enum { SEED = 20240131, ROUNDS = 20000 };
+enum {
+    SEED = 20240131,
+    ROUNDS = 20000
+};
 
 /* Of every magnitude. */
 static int64_t any_integer(GRand *random)
@@ -89,7 +92,8 @@ static void test_zones_agree_with_glib(void)
     const char *zones[] = {"Europe/London", "America/Sao_Paulo", "Australia/Lord_Howe"};
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     for (size_t z = 0; z < G_N_ELEMENTS(zones); z++) {
-        g_autofree char *settings = g_strdup_printf("timeZone = %s, timestamp = \"yyyy-MM-dd HH:mm:ss\"", zones[z]);
+        g_autofree char *settings =
+            g_strdup_printf("timeZone = %s, timestamp = \"yyyy-MM-dd HH:mm:ss\"", zones[z]);
         g_autoptr(probe) p = probe_new(settings, "timestamp", 0);
         g_autoptr(GTimeZone) zone = g_time_zone_new_identifier(zones[z]);
         for (int i = 0; i < ROUNDS / 4; i++) {
@@ -106,7 +110,8 @@ static void test_zones_agree_with_glib(void)
 
 static void test_any_timestamp_survives(void)
 {
-    const char *settings[] = {"", "timeZone = Asia/Kathmandu", "timestamp = ISO_ZONED_DATE_TIME, timeZone = Europe/Paris",
+    const char *settings[] = {
+        "", "timeZone = Asia/Kathmandu", "timestamp = ISO_ZONED_DATE_TIME, timeZone = Europe/Paris",
         "timestamp = \"EEEE, d MMMM y G h:mm:ss a n O\", locale = ru_RU, timeZone = \"-03:30\""};
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     for (size_t s = 0; s < G_N_ELEMENTS(settings); s++) {
@@ -128,7 +133,8 @@ static void test_any_bytes_survive(void)
     const struct {
         const char *type;
         dv_tag tag;
-    } kinds[] = {{"blob", DV_BLOB}, {"uuid", DV_UUID}, {"inet", DV_INET}, {"duration", DV_DURATION}};
+    } kinds[] = {
+        {"blob", DV_BLOB}, {"uuid", DV_UUID}, {"inet", DV_INET}, {"duration", DV_DURATION}};
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     for (size_t k = 0; k < G_N_ELEMENTS(kinds); k++) {
         g_autoptr(probe) p = probe_new("", kinds[k].type, 0);
@@ -142,12 +148,20 @@ static void test_any_bytes_survive(void)
     }
 }
 
-/* The quick readers and the general ones are separate code, and a blank sends text to the latter. */
+/* The quick readers and the general ones are separate code, and a blank sends text to the latter.
+ */
 static void test_blanks_change_nothing(void)
 {
-    const char *samples[][2] = {{"bigint", "-1234567890123"}, {"double", "-100.968804"}, {"numeric", "10.50"}, {"decimal(9,2)", "91109.32"},
-        {"date", "2024-02-29"}, {"time", "23:59:59.125"}, {"timestamp", "2024-02-29T23:59:59.125+01:00"}, {"boolean", "false"},
-        {"uuid", "7d1c3a52-64b0-4e0f-9a17-2c5de8f0b9a4"}, {"duration", "1y2mo3d"}};
+    const char *samples[][2] = {{"bigint", "-1234567890123"},
+                                {"double", "-100.968804"},
+                                {"numeric", "10.50"},
+                                {"decimal(9,2)", "91109.32"},
+                                {"date", "2024-02-29"},
+                                {"time", "23:59:59.125"},
+                                {"timestamp", "2024-02-29T23:59:59.125+01:00"},
+                                {"boolean", "false"},
+                                {"uuid", "7d1c3a52-64b0-4e0f-9a17-2c5de8f0b9a4"},
+                                {"duration", "1y2mo3d"}};
     const char letters[] = "0123456789.,:-+eEZT/ f";
     g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
     for (size_t s = 0; s < G_N_ELEMENTS(samples); s++) {
@@ -156,13 +170,15 @@ static void test_blanks_change_nothing(void)
         for (int i = 0; i < ROUNDS / 4; i++) {
             char *text = dv_arena_printf(&p->arena, " %s", samples[s][1]);
             for (int changes = i % 3; changes > 0; changes--)
-                text[1 + g_rand_int_range(random, 0, size)] = letters[g_rand_int_range(random, 0, sizeof letters - 1)];
+                text[1 + g_rand_int_range(random, 0, size)] =
+                    letters[g_rand_int_range(random, 0, sizeof letters - 1)];
             text[1 + (i % 2 ? size : g_rand_int_range(random, 0, size))] = '\0';
             dv_cell quick, general;
             bool valid = probe_read(p, text + 1, &quick);
             g_assert_cmpint(probe_read(p, text, &general), ==, valid);
             if (valid)
-                g_assert_cmpstr(probe_write(p, p->field, quick), ==, probe_write(p, p->field, general));
+                g_assert_cmpstr(probe_write(p, p->field, quick), ==,
+                                probe_write(p, p->field, general));
         }
     }
 }
