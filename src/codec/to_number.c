@@ -99,6 +99,17 @@ static bool is_finite(const dv_number *number, const dv_type *type, dv_error *er
                      type->name, number->class == DV_INFINITE ? "an infinity" : "NaN");
 }
 
+/* The shortest digits of a large float end in zeros that its value does not have. */
+static void restore_whole_digits(const dv_cell *cell, dv_number *number, double below,
+                                 dv_arena *arena)
+{
+    if ((cell->tag == DV_FLOAT || cell->tag == DV_DOUBLE) && fabs(cell->real) >= 0x1p24 &&
+        fabs(cell->real) < below && cell->real == floor(cell->real)) {
+        const char *exact = dv_arena_printf(arena, "%.0f", cell->real);
+        dv_number_read(number, dv_slice_of(exact), &dv_plain_marks, arena);
+    }
+}
+
 static bool read_whole(const dv_converter *converter, const dv_cell *cell, dv_number *number,
                        dv_arena *arena, dv_error *err)
 {
@@ -106,12 +117,7 @@ static bool read_whole(const dv_converter *converter, const dv_cell *cell, dv_nu
     if (!read_number(converter, cell, number, arena, err) ||
         !is_finite(number, converter->type, err))
         return false;
-    /* The shortest digits of a large float end in zeros that its value does not have. */
-    if ((cell->tag == DV_FLOAT || cell->tag == DV_DOUBLE) && fabs(cell->real) >= 0x1p24 &&
-        cell->real == floor(cell->real)) {
-        const char *exact = dv_arena_printf(arena, "%.0f", cell->real);
-        dv_number_read(number, dv_slice_of(exact), &dv_plain_marks, arena);
-    }
+    restore_whole_digits(cell, number, INFINITY, arena);
     return dv_number_round(number, 0, rules->truncates ? rules->rounding : DV_ROUND_UNNECESSARY) ||
            dv_reject(err, "expected a whole number; to round it set codec.overflowStrategy = "
                           "TRUNCATE and codec.roundingStrategy");
@@ -356,6 +362,7 @@ DV_SLOW bool to_any_numeric(const dv_converter *converter, dv_cell *cell, dv_are
         return false;
     if (number.class != DV_FINITE)
         return set_nearest_real(converter, cell, &number, arena, err);
+    restore_whole_digits(cell, &number, 0x1p63, arena);
     if (!fit_precision(converter, &number, arena, err))
         return false;
     dv_number_trim(&number);
