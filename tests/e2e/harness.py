@@ -19,22 +19,27 @@ ENVIRONMENT = {
 }
 
 
+class Process(subprocess.Popen):
+    """Does not outlive its `with` block, so a failing test cannot hang on it."""
+
+    def __exit__(self, *exception):
+        self.kill()
+        return super().__exit__(*exception)
+
+
 class Davit:
     def __init__(self, directory):
         self.dir = directory
 
     def start(self, *args, env=None, program=PROGRAM, **options):
         pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
-        return subprocess.Popen([program, *map(str, args)], cwd=self.dir,
-                                env=os.environ | ENVIRONMENT | (env or {}), **pipes | options)
+        return Process([program, *map(str, args)], cwd=self.dir,
+                       env=os.environ | ENVIRONMENT | (env or {}), **pipes | options)
 
     def __call__(self, *args, code=0, stdin=b"", **options):
         """Checks the exit code, or one of several. The result has stdout as bytes, err as text."""
         with self.start(*args, **options) as process:
-            try:
-                stdout, stderr = process.communicate(as_bytes(stdin), timeout=TIMEOUT_S)
-            finally:
-                process.kill()
+            stdout, stderr = process.communicate(as_bytes(stdin), timeout=TIMEOUT_S)
         result = subprocess.CompletedProcess(args, process.returncode, stdout, stderr)
         result.err = stderr.decode(errors="replace")
         assert result.returncode in (code if isinstance(code, tuple) else (code,)), result.err

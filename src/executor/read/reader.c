@@ -254,10 +254,13 @@ static bool cut_frame(dv_reader *reader, dv_frame *frame, dv_error *err)
 
 static dv_read read_chunk(dv_reader *reader, dv_chunk *chunk, dv_error *err)
 {
-    if (!reader->origin && !open_source(reader, err))
-        return DV_READ_ERROR;
-    if (!reader->origin)
-        return DV_READ_END;
+    if (!reader->origin) {
+        reader->reading.ledger->waiting[DV_WAIT_SOURCE]++;
+        bool opened = open_source(reader, err);
+        reader->reading.ledger->waiting[DV_WAIT_SOURCE]--;
+        if (!opened || !reader->origin)
+            return opened ? DV_READ_END : DV_READ_ERROR;
+    }
     if (unread(reader).size < CHUNK_BYTES / 2 && !reader->idle)
         fill(reader, CHUNK_BYTES);
     for (bool waited = false;;) {
