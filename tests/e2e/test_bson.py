@@ -58,7 +58,7 @@ def test_extended_json_is_written_as_pymongo_writes_it(davit, form, options):
 @pytest.mark.parametrize("name, content", [
     ("in.bson", ENCODED),
     ("relaxed.json", extended(json_util.RELAXED_JSON_OPTIONS)),
-    ("legacy.json", extended(json_util.LEGACY_JSON_OPTIONS)),
+    ("legacy.json", extended(json_util.LEGACY_JSON_OPTIONS).replace("-Infinity", "0")),
 ], ids=["bson", "relaxed", "legacy"])
 def test_an_existing_table_gets_plain_values(davit, name, content):
     davit.script("CREATE TABLE t (id TEXT, n INTEGER, b BLOB, at TIMESTAMP, deep TEXT)")

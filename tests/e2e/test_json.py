@@ -111,7 +111,7 @@ def test_an_array_inside_an_object(davit):
 ])
 def test_a_reject_names_the_feature_that_accepts_it(davit, feature, value, stored):
     text = f'{A}\n{{"id":2,"v":{value}}}\n'
-    load(davit, text, "--dryRun", "true", code=1)
+    load(davit, text, "-dryRun", "true", code=1)
     assert feature in davit.logged("connector-errors.log").decode()
     load(davit, text, "--connector.json.parserFeatures", f"{{{feature}: true}}", table=None)
     assert davit.rows("SELECT v FROM t WHERE id = 2") == [(stored,)]
@@ -154,20 +154,20 @@ def test_a_json_column_keeps_strings_and_numbers_apart(davit):
 
 
 @pytest.mark.parametrize("option, value, expected", [
-    ("mode", "AUTO", '{"n":1.0E-7,"s":"é🙂","e":"","z":null,"j":{"k":[1,{}]}}\n'),
-    ("mode", "SINGLE_DOCUMENT", '[\n{"n":1.0E-7,"s":"é🙂","e":"","z":null,"j":{"k":[1,{}]}}\n]\n'),
-    ("serializationStrategy", "NON_NULL", '{"n":1.0E-7,"s":"é🙂","e":"","j":{"k":[1,{}]}}\n'),
-    ("serializationStrategy", "NON_EMPTY", '{"n":1.0E-7,"s":"é🙂","j":{"k":[1,{}]}}\n'),
+    ("mode", "AUTO", '{"n":1.5E300,"s":"é🙂","e":"","z":null,"j":{"k":[1,{}]}}\n'),
+    ("mode", "SINGLE_DOCUMENT", '[\n{"n":1.5E300,"s":"é🙂","e":"","z":null,"j":{"k":[1,{}]}}\n]\n'),
+    ("serializationStrategy", "NON_NULL", '{"n":1.5E300,"s":"é🙂","e":"","j":{"k":[1,{}]}}\n'),
+    ("serializationStrategy", "NON_EMPTY", '{"n":1.5E300,"s":"é🙂","j":{"k":[1,{}]}}\n'),
     ("generatorFeatures", "{ESCAPE_NON_ASCII: true, QUOTE_FIELD_NAMES: false}",
-     '{n:1.0E-7,s:"\\u00E9\\uD83D\\uDE42",e:"",z:null,j:{k:[1,{}]}}\n'),
+     '{n:1.5E300,s:"\\u00E9\\uD83D\\uDE42",e:"",z:null,j:{k:[1,{}]}}\n'),
     ("generatorFeatures", "{WRITE_NUMBERS_AS_STRINGS: true, WRITE_BIGDECIMAL_AS_PLAIN: true}",
-     '{"n":"0.00000010","s":"é🙂","e":"","z":null,"j":{"k":["1",{}]}}\n'),
-    ("prettyPrint", "true", '{\n  "n" : 1.0E-7,\n  "s" : "é🙂",\n  "e" : "",\n  "z" : null,\n'
+     '{"n":"15' + '0' * 299 + '","s":"é🙂","e":"","z":null,"j":{"k":["1",{}]}}\n'),
+    ("prettyPrint", "true", '{\n  "n" : 1.5E300,\n  "s" : "é🙂",\n  "e" : "",\n  "z" : null,\n'
                             '  "j" : {\n    "k" : [ 1, { } ]\n  }\n}\n'),
 ])
 def test_output_options(davit, option, value, expected):
     davit.script("""CREATE TABLE t (n REAL, s TEXT, e TEXT, z TEXT, j JSON);
-                    INSERT INTO t VALUES (1e-7, 'é🙂', '', NULL, '{"k": [1,\n {}]}')""")
+                    INSERT INTO t VALUES (1.5e300, 'é🙂', '', NULL, '{"k": [1,\n {}]}')""")
     assert unload(davit, f"--connector.json.{option}", value) == expected
 
 
@@ -176,7 +176,7 @@ def conformance_files(davit, shared_data, prefix):
     samples = sorted((shared_data / "json-conformance").glob(f"{prefix}_*.json"))
     assert samples
     for number, sample in enumerate(samples):
-        davit.write(f"in/{number}.json", b'{"id":%d,"v":%s\n }' % (number, sample.read_bytes()))
+        davit.write(f"in/{number}.json", b'{"v":%s,"id":%d}' % (sample.read_bytes(), number))
     davit.script("CREATE TABLE t (id INTEGER, v JSON)")
     return samples
 

@@ -28,6 +28,7 @@ static inline dv_slice dv_bson_key(const bson_iter_t *member)
 /* The encoded value of a member. */
 dv_slice dv_bson_raw(const bson_iter_t *member);
 dv_cell dv_bson_cell(const bson_iter_t *member, dv_arena *arena);
+dv_cell dv_bson_box(const bson_iter_t *member, dv_arena *arena);
 /* Whether a DV_BSON cell is a box; if so, `value` is at its content. */
 bool dv_bson_unbox(const dv_cell *cell, bson_iter_t *value);
 

@@ -84,7 +84,7 @@ bool dv_bson_unbox(const dv_cell *cell, bson_iter_t *value)
     return bson_iter_next(value) && dv_slice_is(dv_bson_key(value), BOX_KEY);
 }
 
-static dv_cell box(const bson_iter_t *member, dv_arena *arena)
+dv_cell dv_bson_box(const bson_iter_t *member, dv_arena *arena)
 {
     dv_slice raw = dv_bson_raw(member);
     size_t size = 4 + 1 + sizeof BOX_KEY + raw.size + 1;
@@ -107,7 +107,7 @@ static dv_cell binary_cell(const bson_iter_t *member, dv_arena *arena)
         return dv_bytes_cell(DV_BLOB, (const char *)bytes, size);
     if (subtype == BSON_SUBTYPE_UUID && size == 16)
         return dv_bytes_cell(DV_UUID, (const char *)bytes, size);
-    return box(member, arena);
+    return dv_bson_box(member, arena);
 }
 
 bool dv_bson_to_blob(dv_cell *cell)
@@ -137,7 +137,7 @@ static dv_cell decimal_cell(const bson_iter_t *member, dv_arena *arena)
     bson_decimal128_to_string(&decimal, text);
     size_t size = strlen(text);
     bool finite = g_ascii_isdigit(text[size - 1]);
-    return finite ? dv_bytes_cell(DV_NUMERAL, text, size) : box(member, arena);
+    return finite ? dv_bytes_cell(DV_NUMERAL, text, size) : dv_bson_box(member, arena);
 }
 
 static dv_cell timestamp_cell(int64_t millis)
@@ -172,7 +172,7 @@ dv_cell dv_bson_cell(const bson_iter_t *member, dv_arena *arena)
     case BSON_TYPE_DECIMAL128:
         return decimal_cell(member, arena);
     default:
-        return box(member, arena);
+        return dv_bson_box(member, arena);
     }
 }
 

@@ -95,6 +95,17 @@ static const dv_decoder *decoder(const dv_parser *parser, const dv_projection *p
     return (const dv_decoder *)slots;
 }
 
+static dv_cell cell_for(const dv_slots *slots, uint32_t slot, const bson_iter_t *member,
+                        dv_arena *arena)
+{
+    if (slot == slots->extra || BSON_ITER_HOLDS_NULL(member))
+        return (dv_cell){.tag = DV_NULL};
+    /* In a JSON column, a box keeps the exact type. */
+    bool as_json = slot < slots->width && slots->projection->fields[slot].as_json;
+    return as_json && !BSON_ITER_HOLDS_DOCUMENT(member) ? dv_bson_box(member, arena)
+                                                        : dv_bson_cell(member, arena);
+}
+
 static void decode_document(const dv_slots *slots, dv_slice document, dv_slot_row cells,
                             dv_batch *batch, size_t row)
 {
@@ -103,8 +114,7 @@ static void decode_document(const dv_slots *slots, dv_slice document, dv_slot_ro
         uint32_t slot = dv_slots_find(slots, dv_bson_key(&member));
         if (slot == slots->extra)
             extra_key = dv_bson_key(&member);
-        *dv_slot_cell(slots, cells, slot) =
-            slot == slots->extra ? (dv_cell){.tag = DV_NULL} : dv_bson_cell(&member, &batch->arena);
+        *dv_slot_cell(slots, cells, slot) = cell_for(slots, slot, &member, &batch->arena);
     }
     if (dv_slots_refuse_extra(slots, cells))
         dv_slots_reject_extra(slots, batch, row, extra_key);
