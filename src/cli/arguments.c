@@ -47,10 +47,10 @@ static bool set_long(dv_layers *layers, const char *option, const char *text, dv
     const char *below_driver = after(path, DV_DRIVER_PREFIX ".");
     bool deprecated = below_driver && dv_is_deprecated_driver_path(below_driver, &current);
     g_auto(GStrv) current_keys = current ? g_strsplit(current, ".", -1) : NULL;
-    const dv_entry *root = layers->catalog->root;
-    const dv_entry *entry = current ? dv_entry_find(dv_entry_child(root, DV_DRIVER_PREFIX),
-                                                    (const char *const *)current_keys)
-                                    : dv_entry_find(root, keys);
+    const dv_declared *root = layers->catalog->root;
+    const dv_declared *entry = current ? dv_declared_find(dv_declared_child(root, DV_DRIVER_PREFIX),
+                                                          (const char *const *)current_keys)
+                                       : dv_declared_find(root, keys);
     assign(layers, keys, deprecated,
            dv_dress_argument(pool, document, entry ? entry->option : NULL, text));
     return true;
@@ -62,7 +62,7 @@ static bool set_short(dv_layers *layers, const char *option, const char *text, d
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     bool found = false;
     for (size_t i = 0; i < layers->catalog->entries->len; i++) {
-        const dv_entry *entry = layers->catalog->entries->pdata[i];
+        const dv_declared *entry = layers->catalog->entries->pdata[i];
         if (!entry->option || !entry->option->shortcut || entry->borrowed)
             continue;
         g_ptr_array_add(known, (char *)entry->option->shortcut);

@@ -91,9 +91,9 @@ static dv_value *accept_option(checker *c, const dv_option *option, dv_value *wr
     return NULL;
 }
 
-static dv_value *accept_value(checker *c, const dv_entry *entry, dv_value *value);
+static dv_value *accept_value(checker *c, const dv_declared *entry, dv_value *value);
 
-static dv_value *accept_members(checker *c, const dv_entry *entry, const dv_value *object)
+static dv_value *accept_members(checker *c, const dv_declared *entry, const dv_value *object)
 {
     dv_value *accepted = dv_value_new(&c->layers->pool, DV_VALUE_OBJECT, object->origin);
     size_t size = c->path->len;
@@ -101,7 +101,8 @@ static dv_value *accept_members(checker *c, const dv_entry *entry, const dv_valu
         const char *key = dv_object_key(object, i);
         g_string_append_printf(c->path, strchr(key, '.') ? "%s\"%s\"" : "%s%s", size ? "." : "",
                                key);
-        dv_value *member = accept_value(c, dv_entry_child(entry, key), dv_object_get(object, key));
+        dv_value *member =
+            accept_value(c, dv_declared_child(entry, key), dv_object_get(object, key));
         if (member)
             dv_object_set(accepted, key, member);
         g_string_truncate(c->path, size);
@@ -110,7 +111,7 @@ static dv_value *accept_members(checker *c, const dv_entry *entry, const dv_valu
 }
 
 /* `entry` is NULL below a key that no table has. */
-static dv_value *accept_value(checker *c, const dv_entry *entry, dv_value *value)
+static dv_value *accept_value(checker *c, const dv_declared *entry, dv_value *value)
 {
     bool is_object = value->kind == DV_VALUE_OBJECT;
     if (entry && entry->option && !(is_object && entry->children->len > 0))
@@ -139,7 +140,7 @@ static void check_strays(dv_layers *layers, const dv_value *root)
         const dv_value *value = dv_object_get(root, key);
         const char *near = dv_nearest(key, roots, G_N_ELEMENTS(roots));
         g_autofree char *first = g_strndup(key, strcspn(key, "."));
-        if (!near && !dv_entry_child(layers->catalog->root, first))
+        if (!near && !dv_declared_child(layers->catalog->root, first))
             continue;
         if (value->kind != DV_VALUE_OBJECT ||
             g_ptr_array_find_with_equal_func(layers->pool.references, key, g_str_equal, NULL))

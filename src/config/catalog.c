@@ -5,16 +5,16 @@
 
 static void free_entry(void *data)
 {
-    dv_entry *entry = data;
+    dv_declared *entry = data;
     g_free((char *)entry->path);
     g_strfreev(entry->keys);
     g_ptr_array_unref(entry->children);
     g_free(entry);
 }
 
-static dv_entry *add_entry(dv_catalog *catalog, dv_entry *parent, const char *key)
+static dv_declared *add_entry(dv_catalog *catalog, dv_declared *parent, const char *key)
 {
-    dv_entry *entry = g_new0(dv_entry, 1);
+    dv_declared *entry = g_new0(dv_declared, 1);
     entry->path =
         parent && *parent->path ? g_strconcat(parent->path, ".", key, NULL) : g_strdup(key);
     entry->key = entry->path + strlen(entry->path) - strlen(key);
@@ -26,21 +26,21 @@ static dv_entry *add_entry(dv_catalog *catalog, dv_entry *parent, const char *ke
     return entry;
 }
 
-static dv_entry *exact_child(const dv_entry *entry, const char *key)
+static dv_declared *exact_child(const dv_declared *entry, const char *key)
 {
     for (size_t i = 0; entry && i < entry->children->len; i++) {
-        dv_entry *child = entry->children->pdata[i];
+        dv_declared *child = entry->children->pdata[i];
         if (strcmp(child->key, key) == 0)
             return child;
     }
     return NULL;
 }
 
-static dv_entry *make_path(dv_catalog *catalog, dv_entry *entry, const char *path)
+static dv_declared *make_path(dv_catalog *catalog, dv_declared *entry, const char *path)
 {
     g_auto(GStrv) keys = g_strsplit(path, ".", -1);
     for (char **key = keys; *key; key++) {
-        dv_entry *child = exact_child(entry, *key);
+        dv_declared *child = exact_child(entry, *key);
         entry = child ? child : add_entry(catalog, entry, *key);
     }
     return entry;
@@ -48,12 +48,12 @@ static dv_entry *make_path(dv_catalog *catalog, dv_entry *entry, const char *pat
 
 static void inherit(dv_catalog *catalog, const dv_section *heir, const dv_section *from)
 {
-    dv_entry *here = make_path(catalog, catalog->root, heir->prefix);
-    dv_entry *there = make_path(catalog, catalog->root, from->prefix);
+    dv_declared *here = make_path(catalog, catalog->root, heir->prefix);
+    dv_declared *there = make_path(catalog, catalog->root, from->prefix);
     for (const dv_option *option = from->options; option && option->name; option++) {
         if (option->flags & DV_OPTION_NOT_INHERITED || option->type == DV_OPTION_TREE)
             continue;
-        dv_entry *entry = make_path(catalog, here, option->name);
+        dv_declared *entry = make_path(catalog, here, option->name);
         entry->inherited = make_path(catalog, there, option->name);
         if (!entry->option) {
             entry->option = option;
@@ -70,9 +70,9 @@ dv_catalog *dv_catalog_new(GPtrArray *sections)
     catalog->root = add_entry(catalog, NULL, "");
     for (size_t i = 0; i < sections->len; i++) {
         const dv_section *section = sections->pdata[i];
-        dv_entry *base = make_path(catalog, catalog->root, section->prefix);
+        dv_declared *base = make_path(catalog, catalog->root, section->prefix);
         for (const dv_option *option = section->options; option && option->name; option++) {
-            dv_entry *entry = make_path(catalog, base, option->name);
+            dv_declared *entry = make_path(catalog, base, option->name);
             if (entry->option && entry->option != option)
                 g_error("two tables declare the option %s", entry->path);
             entry->option = option;
@@ -96,20 +96,20 @@ void dv_catalog_free(dv_catalog *catalog)
     g_free(catalog);
 }
 
-const dv_entry *dv_entry_child(const dv_entry *entry, const char *key)
+const dv_declared *dv_declared_child(const dv_declared *entry, const char *key)
 {
-    const dv_entry *child = exact_child(entry, key);
+    const dv_declared *child = exact_child(entry, key);
     return child ? child : exact_child(entry, DV_ANY_KEY);
 }
 
-const dv_entry *dv_entry_find(const dv_entry *entry, const char *const *keys)
+const dv_declared *dv_declared_find(const dv_declared *entry, const char *const *keys)
 {
     for (; *keys; keys++)
-        entry = dv_entry_child(entry, *keys);
+        entry = dv_declared_child(entry, *keys);
     return entry;
 }
 
-bool dv_entry_is_pattern(const dv_entry *entry)
+bool dv_declared_is_pattern(const dv_declared *entry)
 {
     return strstr(entry->path, DV_ANY_KEY) != NULL;
 }
@@ -118,24 +118,24 @@ bool dv_entry_is_pattern(const dv_entry *entry)
 const char *dv_catalog_suggest(const dv_catalog *catalog, const char *path)
 {
     g_auto(GStrv) keys = g_strsplit(path, ".", -1);
-    const dv_entry *parent = catalog->root;
+    const dv_declared *parent = catalog->root;
     char **key = keys;
-    for (; *key && key[1] && dv_entry_child(parent, *key); key++)
-        parent = dv_entry_child(parent, *key);
+    for (; *key && key[1] && dv_declared_child(parent, *key); key++)
+        parent = dv_declared_child(parent, *key);
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (size_t i = 0; i < parent->children->len; i++)
-        g_ptr_array_add(names, (char *)((const dv_entry *)parent->children->pdata[i])->key);
+        g_ptr_array_add(names, (char *)((const dv_declared *)parent->children->pdata[i])->key);
     const char *near =
         *key ? dv_nearest(*key, (const char *const *)names->pdata, names->len) : NULL;
-    const dv_entry *beside =
-        near ? dv_entry_find(exact_child(parent, near), (const char *const *)key + 1) : NULL;
+    const dv_declared *beside =
+        near ? dv_declared_find(exact_child(parent, near), (const char *const *)key + 1) : NULL;
     if (beside)
         return beside->path;
     const char *last = strrchr(path, '.') ? strrchr(path, '.') + 1 : path;
     g_ptr_array_set_size(names, 0);
     for (size_t i = 0; i < catalog->entries->len; i++) {
-        const dv_entry *entry = catalog->entries->pdata[i];
-        if (!entry->option || dv_entry_is_pattern(entry))
+        const dv_declared *entry = catalog->entries->pdata[i];
+        if (!entry->option || dv_declared_is_pattern(entry))
             continue;
         if (g_ascii_strcasecmp(entry->key, last) == 0 ||
             g_strcmp0(entry->option->shortcut, path) == 0)

@@ -9,20 +9,20 @@
 #define DV_DRIVER_PREFIX "driver"
 #define DV_ANY_KEY "*"
 
-typedef struct dv_entry dv_entry;
-struct dv_entry {
+typedef struct dv_declared dv_declared;
+struct dv_declared {
     const char *path;
     const char *key;
     char **keys;
-    GPtrArray *children;       /* In the order of the tables. */
-    const dv_option *option;   /* NULL where it only holds others. */
-    const dv_entry *inherited; /* Where the value is looked up when it is not set here. */
-    bool borrowed;             /* The option is declared by the inherited entry alone. */
+    GPtrArray *children;          /* In the order of the tables. */
+    const dv_option *option;      /* NULL where it only holds others. */
+    const dv_declared *inherited; /* Where the value is looked up when it is not set here. */
+    bool borrowed;                /* The option is declared by the inherited entry alone. */
 };
 
 typedef struct dv_catalog {
     GPtrArray *sections;
-    dv_entry *root;
+    dv_declared *root;
     GPtrArray *entries; /* All of them, in the order of the tables. */
 } dv_catalog;
 
@@ -31,10 +31,10 @@ dv_catalog *dv_catalog_new(GPtrArray *sections);
 void dv_catalog_free(dv_catalog *catalog);
 
 /* NULL where `entry` is NULL or has no such child. */
-const dv_entry *dv_entry_child(const dv_entry *entry, const char *key);
-const dv_entry *dv_entry_find(const dv_entry *entry, const char *const *keys);
+const dv_declared *dv_declared_child(const dv_declared *entry, const char *key);
+const dv_declared *dv_declared_find(const dv_declared *entry, const char *const *keys);
 /* Whether the path has a DV_ANY_KEY. */
-bool dv_entry_is_pattern(const dv_entry *entry);
+bool dv_declared_is_pattern(const dv_declared *entry);
 /* The path of the option that this one is most likely a slip for, or NULL. */
 const char *dv_catalog_suggest(const dv_catalog *catalog, const char *path);
 /* The built-in default, which may be a null. */

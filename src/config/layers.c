@@ -118,7 +118,7 @@ bool dv_layers_add_profile(dv_layers *layers, const char *fallback, dv_error *er
     dv_value *profile = read_profile(layers, name, err);
     if (!profile)
         return false;
-    if (dv_entry_child(layers->catalog->root, "profile")) {
+    if (dv_declared_child(layers->catalog->root, "profile")) {
         dv_value *label =
             dv_value_scalar(&layers->pool, DV_VALUE_TEXT, dv_slice_of(name), profile->origin);
         dv_object_assign(&layers->pool, profile, DV_ROOT,
@@ -154,13 +154,13 @@ static const char *built_in_text(const surroundings *s, const char *path, const 
 static dv_value *find_built_in(const surroundings *s, const dv_value *reference, bool *is_setting)
 {
     dv_pool *pool = &s->layers->pool;
-    const dv_entry *entry = s->layers->catalog->root;
+    const dv_declared *entry = s->layers->catalog->root;
     if (strcmp(reference->path[0], DV_DRIVER_ROOT) == 0)
-        entry = dv_entry_child(entry, DV_DRIVER_PREFIX);
+        entry = dv_declared_child(entry, DV_DRIVER_PREFIX);
     else if (strcmp(reference->path[0], pool->root) != 0 &&
              strcmp(reference->path[0], pool->alias) != 0)
         return NULL;
-    entry = dv_entry_find(entry, reference->path + 1);
+    entry = dv_declared_find(entry, reference->path + 1);
     *is_setting = entry && entry->option;
     if (!*is_setting)
         return NULL;

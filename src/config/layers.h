@@ -35,6 +35,7 @@ typedef struct dv_layers {
     dv_value *written;   /* The profile and files. May be NULL. */
     dv_value *arguments; /* The command line. */
     int file_count;
+    bool has_job_file;   /* The user named one; application.conf does not count. */
     GHashTable *secrets; /* A set of texts. */
     GHashTable *fetched; /* What each secret file and prompt gave, so that it is asked once. */
     GHashTable *recipes; /* For each secret that was fetched, the object that says how. */

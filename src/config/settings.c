@@ -89,14 +89,14 @@ static bool same_reading(const dv_option *option, const dv_reading *a, const dv_
 }
 
 /* The strongest layer wins, and within a layer the more specific path. */
-static dv_setting settle(const dv_settings *settings, const dv_entry *entry,
+static dv_setting settle(const dv_settings *settings, const dv_declared *entry,
                          const char *const *keys)
 {
     dv_pool *pool = &settings->layers->pool;
     const dv_option *option = entry->option;
     dv_value *own = dv_object_find(settings->tree, keys);
     dv_value *value = own;
-    for (const dv_entry *above = entry->inherited; above; above = above->inherited) {
+    for (const dv_declared *above = entry->inherited; above; above = above->inherited) {
         dv_value *shared = dv_object_find(settings->tree, (const char *const *)above->keys);
         if (shared && (!value || layer_of(shared) > layer_of(value)))
             value = shared;
@@ -127,7 +127,7 @@ static const dv_setting *get(const dv_settings *settings, const char *path)
     dv_setting *setting = g_hash_table_lookup(settings->settings, path);
     if (!setting) {
         const char **keys = keys_of(settings, path, NULL);
-        const dv_entry *entry = dv_entry_find(layers->catalog->root, keys);
+        const dv_declared *entry = dv_declared_find(layers->catalog->root, keys);
         if (!entry || !entry->option)
             g_error("no table declares the option %s", g_strjoinv(".", (char **)keys));
         setting = dv_arena_new(&layers->pool.arena, dv_setting, 1);
@@ -210,16 +210,16 @@ typedef struct tour {
     void *data;
 } tour;
 
-static void visit_entry(tour *t, const dv_entry *entry, const dv_value *value);
+static void visit_entry(tour *t, const dv_declared *entry, const dv_value *value);
 
-static void visit_child(tour *t, const dv_entry *child, const char *key, const dv_value *parent)
+static void visit_child(tour *t, const dv_declared *child, const char *key, const dv_value *parent)
 {
     g_ptr_array_add(t->keys, (char *)key);
     visit_entry(t, child, dv_object_get(parent, key));
     g_ptr_array_remove_index(t->keys, t->keys->len - 1);
 }
 
-static void visit_entry(tour *t, const dv_entry *entry, const dv_value *value)
+static void visit_entry(tour *t, const dv_declared *entry, const dv_value *value)
 {
     if (entry->option && entry->children->len == 0 && (value || !entry->borrowed)) {
         const char **keys = dv_pool_keys(&t->settings->layers->pool, t->keys);
@@ -228,7 +228,7 @@ static void visit_entry(tour *t, const dv_entry *entry, const dv_value *value)
             t->visit(keys, &setting, t->data);
     }
     for (size_t i = 0; i < entry->children->len; i++) {
-        const dv_entry *child = entry->children->pdata[i];
+        const dv_declared *child = entry->children->pdata[i];
         if (strcmp(child->key, DV_ANY_KEY) != 0)
             visit_child(t, child, child->key, value);
         else if (value && value->kind == DV_VALUE_OBJECT)

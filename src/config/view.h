@@ -13,7 +13,7 @@ struct dv_settings {
 };
 
 typedef struct dv_setting {
-    const dv_entry *entry;
+    const dv_declared *entry;
     dv_value *value;
     dv_reading reading;
     bool is_default; /* It equals the built-in default. */

@@ -1,0 +1,258 @@
+#include "job/run/run.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "build_config.h"
+#include "core/stop.h"
+#include "job/commands.h"
+#include "job/endpoints.h"
+#include "job/run/journal.h"
+
+typedef struct run {
+    dv_layers *layers;
+    dv_job job;
+    dv_journal journal;
+    dv_context context; /* Of the whole run. */
+    bool json;
+    bool changed; /* Statements have run, or rows have moved. */
+} run;
+
+static bool is_marked(const cJSON *entry, const char *name)
+{
+    return cJSON_IsTrue(cJSON_GetObjectItem(entry, name));
+}
+
+static bool mark(run *r, cJSON *entry, const char *name, bool value, dv_error *err)
+{
+    dv_json_set(entry, name, cJSON_CreateBool(value));
+    return dv_journal_save(&r->journal, err);
+}
+
+static bool is_dry(const dv_context *context)
+{
+    return dv_setting_bool(context->settings, "engine.dryRun");
+}
+
+static bool execute(run *r, const dv_context *context, const char *path, dv_error *err)
+{
+    const char *const *statements = dv_setting_list(context->settings, path);
+    if (*statements && is_dry(context))
+        dv_note(context->notes, DV_INFO, "A dry run leaves out the statements of %s", path);
+    if (!*statements || is_dry(context))
+        return true;
+    dv_store *store = dv_open_store(context, DV_ACCESS_WRITE, err);
+    bool done = store != NULL;
+    for (size_t i = 0; done && statements[i]; i++) {
+        done = store->driver->execute(store, statements[i], err) || dv_fail_within(err, "%s", path);
+        r->changed |= done;
+    }
+    dv_close_store(store);
+    return done;
+}
+
+static bool execute_once(run *r, const dv_context *context, cJSON *entry, const char *path,
+                         dv_error *err)
+{
+    if (is_marked(entry, path) || !*dv_setting_list(context->settings, path))
+        return true;
+    return execute(r, context, path, err) && mark(r, entry, path, true, err);
+}
+
+/* Statements that prepare for a load may delete rows. So they do not run if the load will not, and
+ * once they have, earlier progress vouches for nothing. */
+static bool run_before(run *r, const dv_step *step, const dv_context *context, cJSON *entry,
+                       bool *needed, dv_error *err)
+{
+    if (!step->has_before || is_marked(entry, "job.before") ||
+        !*dv_setting_list(step->settings, "job.before"))
+        return true;
+    bool loads = strcmp(step->command, "load") == 0 && !is_dry(context);
+    if (loads && !dv_load_is_needed(context, needed, err))
+        return false;
+    return !*needed ||
+           (execute(r, context, "job.before", err) && (!loads || dv_load_forget(context, err)) &&
+            mark(r, entry, "job.before", true, err));
+}
+
+static bool run_command(run *r, const dv_step *step, const dv_context *context, dv_error *err)
+{
+    if (strcmp(step->command, "sql") == 0)
+        return execute(r, context, "job.sql", err);
+    if (strcmp(step->command, "load") == 0)
+        return dv_load(context, err);
+    if (strcmp(step->command, "unload") == 0)
+        return dv_unload(context, err);
+    g_autoptr(GString) lines = g_string_new(NULL);
+    bool counted = dv_count(context, lines, err);
+    if (!r->json && (fputs(lines->str, stdout) < 0 || fflush(stdout) != 0) && counted)
+        return dv_fail_errno(err, "cannot write the counts to standard output");
+    return counted;
+}
+
+static bool check_expectations(const dv_step *step, uint64_t rows, dv_error *err)
+{
+    if (strcmp(step->command, "sql") == 0)
+        return true;
+    uint64_t least = (uint64_t)dv_setting_integer(step->settings, "job.expect.minRows");
+    uint64_t most = (uint64_t)dv_setting_integer(step->settings, "job.expect.maxRows");
+    bool too_many = !dv_setting_is_null(step->settings, "job.expect.maxRows") && rows > most;
+    return (rows >= least && !too_many) ||
+           dv_fail(err, "the %s ended with %" PRIu64 " rows, and job.expect.%s is %" PRIu64,
+                   step->command, rows, too_many ? "maxRows" : "minRows", too_many ? most : least);
+}
+
+static dv_tally since(dv_ledger *ledger, const dv_tally *start)
+{
+    dv_tally now = dv_ledger_totals(ledger);
+    return (dv_tally){.read = now.read - start->read,
+                      .written = now.written - start->written,
+                      .rejected = now.rejected - start->rejected,
+                      .skipped = now.skipped - start->skipped,
+                      .in_doubt = now.in_doubt - start->in_doubt,
+                      .bytes = now.bytes - start->bytes,
+                      .unset = now.unset - start->unset};
+}
+
+static bool move_rows(run *r, const dv_step *step, dv_context *context, cJSON *entry, dv_error *err)
+{
+    const cJSON *earlier = cJSON_GetObjectItem(entry, "tally");
+    if (earlier) {
+        dv_tally tally = dv_tally_from_json(earlier);
+        dv_ledger_carry(context->ledger, &tally);
+        dv_note(context->notes, DV_INFO, "This was done before the run was cut short");
+        return true;
+    }
+    context->continues = is_marked(entry, "begun");
+    if (!mark(r, entry, "begun", true, err))
+        return false;
+    dv_tally start = dv_ledger_totals(context->ledger);
+    bool done = run_command(r, step, context, err);
+    dv_tally tally = since(context->ledger, &start);
+    r->changed |= tally.written > 0 || tally.in_doubt > 0;
+    if (!done || !check_expectations(step, tally.written, err)) {
+        /* A load that was refused must not pass for one that this run finished. */
+        dv_error ignored;
+        if (tally.read == 0 && !context->continues)
+            mark(r, entry, "begun", false, &ignored);
+        return false;
+    }
+    dv_json_set(entry, "tally", dv_tally_to_json(&tally));
+    return dv_journal_save(&r->journal, err);
+}
+
+static bool run_step(run *r, const dv_step *step, size_t index, dv_error *err)
+{
+    dv_context context = r->context;
+    context.settings = step->settings;
+    g_autofree char *directory = NULL;
+    if (step->name) {
+        dv_note(context.notes, DV_INFO, "Step %s: %s", step->name, step->command);
+        directory = g_strdup_printf("%s/step-%s", context.log_directory, step->name);
+        if (mkdir(directory, 0777) != 0)
+            return dv_fail_errno(err, "cannot make %s", directory);
+        context.log_directory = directory;
+    }
+    cJSON *entry = dv_journal_step(&r->journal, index, step);
+    bool needed = true;
+    bool done =
+        dv_keep_going(err) && run_before(r, step, &context, entry, &needed, err) &&
+        (!needed || (move_rows(r, step, &context, entry, err) &&
+                     (!step->has_after || execute_once(r, &context, entry, "job.after", err))));
+    return done || (step->name && dv_fail_within(err, "step %s", step->name));
+}
+
+static bool run_steps(run *r, dv_error *err)
+{
+    const char *only = dv_setting_text(r->job.root, "job.only");
+    bool has_steps = r->job.steps[0].name != NULL;
+    cJSON *whole = dv_journal_run(&r->journal);
+    if (has_steps && !execute_once(r, &r->context, whole, "job.before", err))
+        return false;
+    for (size_t i = 0; i < r->job.count; i++)
+        if ((!only || strcmp(only, r->job.steps[i].name) == 0) &&
+            !run_step(r, &r->job.steps[i], only ? 0 : i, err))
+            return false;
+    return !has_steps || execute_once(r, &r->context, whole, "job.after", err);
+}
+
+static bool save_settings(const run *r, dv_error *err)
+{
+    g_autofree char *current = g_strdelimit(g_get_current_dir(), "\r\n", ' ');
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(
+        text, "# " PACKAGE_STRING "\n# To repeat this job, `davit run` this file in %s\n", current);
+    dv_render_hocon(text, dv_job_tree(r->layers, &r->job, DV_EXTENT_GIVEN));
+    const char *url = NULL;
+    dv_error unnamed;
+    if (r->context.bare_command_line && dv_setting_is_null(r->job.root, "store.url") &&
+        dv_choose_store(r->job.root, true, &url, &unnamed) && url)
+        g_string_append_printf(text, DV_ROOT ".store.url = \"%s\"\n", url);
+    g_autofree char *path = g_build_filename(r->context.log_directory, "job.conf", NULL);
+    return g_file_set_contents_full(path, text->str, (gssize)text->len, G_FILE_SET_CONTENTS_NONE,
+                                    0600, NULL) ||
+           dv_fail_errno(err, "cannot write %s", path);
+}
+
+static void tell_findings(const run *r)
+{
+    const GPtrArray *lists[] = {r->layers->findings.absent_includes, r->layers->findings.warnings};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        for (size_t k = 0; k < lists[i]->len; k++)
+            dv_note(r->context.notes, DV_WARNING, "%s", (const char *)lists[i]->pdata[k]);
+}
+
+static bool run_reported(run *r, dv_error *err)
+{
+    tell_findings(r);
+    if (r->journal.resumed)
+        dv_note(r->context.notes, DV_INFO, "Going on with the run that began on %s",
+                dv_json_text(dv_journal_run(&r->journal), "date"));
+    if (save_settings(r, err) && run_steps(r, err))
+        return dv_journal_end(&r->journal, err);
+    dv_error ignored;
+    if (!r->changed && !r->journal.resumed)
+        dv_journal_end(&r->journal, &ignored);
+    return false;
+}
+
+static bool check_standard_output(const run *r, dv_error *err)
+{
+    for (size_t i = 0; r->json && i < r->job.count; i++) {
+        const dv_settings *settings = r->job.steps[i].settings;
+        if (strcmp(r->job.steps[i].command, "unload") != 0)
+            continue;
+        const char *const *urls =
+            dv_setting_list(dv_connector_settings(settings, dv_stated_connector(settings)), "url");
+        if (!*urls || strcmp(*urls, "-") == 0)
+            return dv_fail(err, "--json and the rows would both go to standard output; give -url");
+    }
+    return true;
+}
+
+dv_exit dv_run_job(dv_layers *layers, const char *command, bool json)
+{
+    run r = {.layers = layers, .json = json};
+    dv_error err = {0};
+    dv_report *report = NULL;
+    const char *label = command ? command : "run";
+    if (dv_journal_open(&r.journal, layers, command, &r.job, &err) &&
+        check_standard_output(&r, &err)) {
+        label = r.job.steps[0].name ? label : r.job.steps[0].command;
+        dv_stop_on_signals();
+        report = dv_report_open(r.job.root, label, json, &err);
+    }
+    bool done = false;
+    if (report) {
+        r.context = (dv_context){.settings = r.job.root,
+                                 .notes = dv_report_notes(report),
+                                 .ledger = dv_report_ledger(report),
+                                 .log_directory = dv_report_directory(report),
+                                 .bare_command_line = !layers->has_job_file};
+        done = run_reported(&r, &err);
+    }
+    dv_journal_close(&r.journal);
+    return report ? dv_report_close(report, done ? NULL : &err)
+                  : dv_report_refusal(label, json, &err);
+}

@@ -1,0 +1,8 @@
+/* One run of a job, from its settings to its exit code. */
+#pragma once
+
+#include "config/layers.h"
+#include "report/report.h"
+
+/* `command` is load, unload or count, or NULL for what the job says. */
+dv_exit dv_run_job(dv_layers *layers, const char *command, bool json);
