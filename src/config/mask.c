@@ -5,9 +5,9 @@
 /* Where the first word that marks a secret ends, or NULL. */
 static const char *find_secret_word(const char *text)
 {
-    static const char *const words[] = {"passw",  "passphrase", "pwd",        "secret",
-                                        "token",  "delegation", "credential", "signature",
-                                        "apikey", "api_key"};
+    static const char *const words[] = {"passw",      "passphrase", "pasw",   "pwd",
+                                        "authoriz",   "secret",     "token",  "delegation",
+                                        "credential", "signature",  "apikey", "api_key"};
     for (const char *at = text; *at; at++)
         for (size_t i = 0; i < G_N_ELEMENTS(words); i++)
             if (g_ascii_tolower(*at) == words[i][0] &&
