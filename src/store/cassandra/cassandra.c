@@ -1,0 +1,37 @@
+#include "store/cassandra/cassandra.h"
+
+#include "store/cassandra/options.h"
+#include "store/cassandra/read/scan.h"
+#include "store/cassandra/write/writer.h"
+
+const dv_store_driver dv_cassandra_store = {
+    .title = "Cassandra",
+    .schemes = DV_CHOICES("cassandra"),
+    .sections = (const dv_section *const[]){&dv_cql_driver_section, &dv_cql_batch_section,
+                                            &dv_cql_schema_section, &dv_cql_stats_section, NULL},
+    .default_mode = DV_UPSERT,
+    .null_to_unset = true,
+
+    .open = dv_cql_open,
+    .close = dv_cql_close,
+    .describe = dv_cql_describe,
+    .describe_query = dv_cql_describe_query,
+    .extend = dv_cql_extend,
+    .is_empty = dv_cql_is_empty,
+    .execute = dv_cql_execute,
+
+    .open_writer = dv_cql_open_writer,
+    .close_writer = dv_cql_close_writer,
+    .open_lane = dv_cql_open_lane,
+    .write = dv_cql_write,
+    .close_lane = dv_cql_close_lane,
+
+    .open_scan = dv_cql_open_scan,
+    .close_scan = dv_cql_close_scan,
+    .open_cursor = dv_cql_open_cursor,
+    .seek = dv_cql_seek,
+    .fetch = dv_cql_fetch,
+    .rest = dv_cql_rest,
+    .close_cursor = dv_cql_close_cursor,
+    .count = dv_cql_count,
+};

@@ -1,0 +1,17 @@
+/* The settings that only Cassandra has. */
+#pragma once
+
+#include "config/option.h"
+
+extern const dv_section dv_cql_driver_section, dv_cql_batch_section, dv_cql_schema_section,
+    dv_cql_stats_section;
+
+/* In the order of the choices of batch.mode. */
+typedef enum dv_cql_batch_mode {
+    DV_CQL_NO_BATCHES,
+    DV_CQL_BY_PARTITION,
+    DV_CQL_BY_REPLICAS,
+} dv_cql_batch_mode;
+
+/* The name of a Java class without its package. NULL for NULL. */
+const char *dv_cql_class_name(const char *name);

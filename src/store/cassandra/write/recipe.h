@@ -1,0 +1,48 @@
+/* How a row becomes statements. Immutable once made. */
+#pragma once
+
+#include "store/cassandra/cql/query.h"
+
+#define DV_CQL_NO_SLOT SIZE_MAX
+
+typedef enum dv_cql_use {
+    DV_CQL_AS_GIVEN,
+    DV_CQL_AS_PAYLOAD, /* The value of a column outside the key. */
+    DV_CQL_AS_TIME,    /* The clock's, where the row has none. */
+} dv_cql_use;
+
+typedef struct dv_cql_variable {
+    size_t slot; /* With DV_CQL_NO_SLOT, it is unset. */
+    const dv_type *type;
+    dv_cql_use use;
+} dv_cql_variable;
+
+typedef struct dv_cql_part {
+    const dv_cql_statement *statement;
+    const dv_cql_variable *variables;
+    size_t count;
+    bool always; /* It writes something even when its payload is unset. */
+} dv_cql_part;
+
+/* Columns that have a write time or TTL of their own need a statement of their own. */
+typedef struct dv_cql_form {
+    dv_cql_part *parts;
+    size_t count;
+} dv_cql_form;
+
+typedef struct dv_cql_recipe {
+    const dv_cql_table *table;
+    dv_cql_effects effects;
+    bool is_batch; /* Each row is a BATCH of the user's. */
+    dv_cql_form whole;
+    /* For a row that has nothing in `row_slots`, as a partition with only static values has. */
+    dv_cql_form statics;
+    GArray *row_slots;
+    GArray *key_slots;     /* What the partition depends on; none where we cannot tell. */
+    GPtrArray *statements; /* All of them. */
+} dv_cql_recipe;
+
+/* Prepares the statements, and sets the plan's missing slot types. Clear it even if this fails. */
+bool dv_cql_make_recipe(dv_cql_recipe *recipe, dv_cql_session *session, dv_write_plan *plan,
+                        dv_error *err);
+void dv_cql_recipe_clear(dv_cql_recipe *recipe);
