@@ -18,8 +18,6 @@ static inline const dv_scalar_converter *dv_scalar_of(const dv_converter *conver
 }
 
 /* Each takes the usual spelling of its kind at once, and leaves the rest to a slower function. */
-#define DV_SLOW static __attribute__((noinline))
-
 dv_convert_fn dv_to_integer, dv_to_varint, dv_to_float, dv_to_double, dv_to_decimal, dv_to_numeric;
 dv_convert_fn dv_to_date, dv_to_time, dv_to_timestamp;
 dv_convert_fn dv_to_any, dv_to_text, dv_to_boolean, dv_to_blob, dv_to_uuid, dv_to_inet,

@@ -8,6 +8,7 @@
 
 #define DV_EVERY_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
 #define DV_HOT static inline __attribute__((always_inline))
+#define DV_SLOW static __attribute__((noinline))
 
 /* The most digits that always fit an int64_t. */
 #define DV_SHORT_DIGITS 18

@@ -331,12 +331,18 @@ char *dv_put_number(char *out, const dv_number *number, dv_exponents exponents)
 
 char *dv_put_decimal(char *out, int64_t unscaled, int32_t scale, dv_exponents exponents)
 {
-    if (scale > 0 && scale <= 6) {
-        uint64_t magnitude = dv_magnitude(unscaled), unit = dv_powers_of_ten[scale];
+    uint64_t magnitude = dv_magnitude(unscaled);
+    if (scale > 0 && scale <= 6 && magnitude < dv_powers_of_ten[8]) {
+        uint64_t digits = dv_spread_digits((uint32_t)magnitude);
+        unsigned point = 8 - (unsigned)scale;
+        unsigned zeros = (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 8 * (point - 1)) / 8;
+        digits |= DV_EVERY_BYTE('0');
         *out = '-';
-        out = dv_put_unsigned(out + (unscaled < 0), magnitude / unit);
+        out += unscaled < 0;
+        dv_store_word(out, digits >> 8 * zeros);
+        out += point - zeros;
         *out++ = '.';
-        dv_put_eight(out, (uint32_t)(magnitude % unit * dv_powers_of_ten[8 - scale]));
+        dv_store_word(out, digits >> 8 * point);
         return out + scale;
     }
     dv_number number;

@@ -1,4 +1,4 @@
-#include "codec/time_steps.h"
+#include "codec/time_layout.h"
 
 enum {
     LONGEST_PATTERN = 256,
@@ -264,6 +264,7 @@ const dv_time_pattern *dv_time_pattern_compile(const char *text, const char *loc
     if (!add_steps(&c, text, err))
         return NULL;
     reserve_digits(&c);
+    c.pattern->layout = dv_time_layout_of(c.pattern->steps, arena);
     return c.pattern;
 }
 

@@ -1,4 +1,4 @@
-#include "codec/time_steps.h"
+#include "codec/time_layout.h"
 
 #define BIT(field) (UINT32_C(1) << DV_FIELD_##field)
 #define TIME_FIELDS (~(BIT(HOUR) - 1))
@@ -283,7 +283,7 @@ static bool resolve_time(reader *r)
     return minute < 60 && second < 60 && r->moment.seconds + (nanos > 0) <= DV_DAY_SECONDS;
 }
 
-bool dv_time_pattern_read(const dv_time_pattern *pattern, dv_slice text, dv_moment *moment)
+DV_SLOW bool read_by_steps(const dv_time_pattern *pattern, dv_slice text, dv_moment *moment)
 {
     reader r;
     r.at = text.data;
@@ -304,4 +304,10 @@ bool dv_time_pattern_read(const dv_time_pattern *pattern, dv_slice text, dv_mome
     }
     *moment = r.moment;
     return true;
+}
+
+bool dv_time_pattern_read(const dv_time_pattern *pattern, dv_slice text, dv_moment *moment)
+{
+    return (pattern->layout && dv_time_layout_read(pattern->layout, text, moment)) ||
+           read_by_steps(pattern, text, moment);
 }

@@ -65,8 +65,11 @@ typedef struct dv_time_step {
     const char *zero; /* What an offset of zero is written as, if not in digits. */
 } dv_time_step;
 
+typedef struct dv_time_layout dv_time_layout;
+
 struct dv_time_pattern {
-    dv_time_step *steps; /* Ends with DV_STEP_END. */
+    const dv_time_layout *layout; /* Or NULL. */
+    dv_time_step *steps;          /* Ends with DV_STEP_END. */
     dv_week_rule weeks;
     bool is_utc;
 };

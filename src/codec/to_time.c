@@ -30,6 +30,21 @@ static void moment_of_instant(const dv_rules *rules, int64_t seconds, uint32_t n
     *moment = dv_moment_at(seconds, nanos, dv_zone_offset(rules->zone, seconds));
 }
 
+/* For a whole count within 292 years of the epoch, which needs no wide arithmetic. */
+DV_HOT bool read_short_units(const dv_scalar_converter *self, const dv_cell *cell, dv_cell *value)
+{
+    const dv_rules *rules = self->rules;
+    dv_short_number number;
+    int64_t nanos;
+    if (!dv_is_written(cell) || !dv_read_short_number(dv_cell_slice(cell), &number) ||
+        number.scale ||
+        __builtin_mul_overflow(dv_short_number_signed(&number), rules->unit_nanos, &nanos))
+        return false;
+    value->integer = rules->epoch_seconds + dv_floor_div(nanos, DV_SECOND_NANOS);
+    value->nanos = (uint32_t)dv_floor_mod(nanos, DV_SECOND_NANOS);
+    return rules->epoch_nanos == 0;
+}
+
 static bool read_units(const dv_rules *rules, const dv_time_format *format, const dv_cell *cell,
                        dv_moment *moment, dv_arena *arena)
 {
@@ -92,25 +107,32 @@ DV_HOT bool is_in_range(const dv_scalar_converter *self, int64_t value)
     return value >= self->min && value <= self->max;
 }
 
-static bool finish(const dv_scalar_converter *self, dv_cell *cell, dv_cell value, dv_arena *arena,
-                   dv_error *err)
-{
-    const dv_type *type = self->base.type;
-    if (!is_in_range(self, value.integer))
-        return dv_reject(err, "the value is outside the range of this %s column", type->name);
-    *cell = value;
-    if (type->flags & DV_TYPE_KEPT_AS_TEXT) {
-        char *text = dv_arena_alloc(arena, DV_SCALAR_TEXT_MAX);
-        char *end = dv_put_scalar(text, &value, DV_EXPONENTS_RARE);
-        end -= value.tag == DV_TIMESTAMP && type->flags & DV_TYPE_LOCAL;
-        *cell = dv_bytes_cell(DV_TEXT, text, (size_t)(end - text));
-    }
-    return true;
-}
-
 DV_HOT bool stays_text(const dv_scalar_converter *self)
 {
     return self->base.type->flags & DV_TYPE_KEPT_AS_TEXT;
+}
+
+static void write_as_text(const dv_type *type, dv_cell *cell, dv_arena *arena)
+{
+    enum {
+        ROOM = sizeof "+1000000000-01-01T00:00:00.123456789Z" + 8
+    };
+    char *text = dv_arena_alloc(arena, ROOM);
+    char *end = dv_put_scalar(text, cell, DV_EXPONENTS_RARE);
+    end -= cell->tag == DV_TIMESTAMP && type->flags & DV_TYPE_LOCAL;
+    *cell = dv_bytes_cell(DV_TEXT, text, (size_t)(end - text));
+}
+
+DV_HOT bool finish(const dv_scalar_converter *self, dv_cell *cell, dv_cell value, dv_arena *arena,
+                   dv_error *err)
+{
+    if (!is_in_range(self, value.integer) || !dv_time_cell_is_valid(&value))
+        return dv_reject(err, "the value is outside the range of this %s column",
+                         self->base.type->name);
+    *cell = value;
+    if (stays_text(self))
+        write_as_text(self->base.type, cell, arena);
+    return true;
 }
 
 static bool round_to_tick(const dv_scalar_converter *self, dv_moment *moment, dv_error *err)
@@ -288,12 +310,35 @@ DV_HOT bool read_iso_timestamp(const dv_scalar_converter *self, dv_slice text, d
     return valid;
 }
 
+/* Text that fits codec.timestamp exactly and names no zone. */
+DV_SLOW bool to_custom_timestamp(const dv_scalar_converter *self, dv_cell *cell, dv_arena *arena,
+                                 dv_error *err)
+{
+    const dv_rules *rules = self->rules;
+    dv_cell value = {.tag = DV_TIMESTAMP};
+    dv_moment moment;
+    bool read = false;
+    if (rules->timestamp.counts_units) {
+        read = read_short_units(self, cell, &value);
+    } else if (cell->tag == DV_TEXT &&
+               dv_time_pattern_read(rules->timestamp.pattern, dv_cell_slice(cell), &moment)) {
+        read = moment.has_date && moment.zone_name.size == 0;
+        value = instant_of(&moment);
+        if (!moment.has_offset)
+            value.integer -= dv_zone_local_offset(rules->zone, value.integer, false);
+    }
+    if (!read || value.nanos % self->tick || self->base.type->flags & DV_TYPE_LOCAL)
+        return to_any_timestamp(self, cell, arena, err);
+    return finish(self, cell, value, arena, err);
+}
+
 bool dv_to_timestamp(const dv_converter *converter, dv_cell *cell, dv_arena *arena, dv_error *err)
 {
     const dv_scalar_converter *self = dv_scalar_of(converter);
     dv_cell value = {.tag = DV_TIMESTAMP};
-    if (G_UNLIKELY(cell->tag != DV_TEXT || !dv_time_format_is_iso(&self->rules->timestamp) ||
-                   !read_iso_timestamp(self, dv_cell_slice(cell), &value) ||
+    if (!dv_time_format_is_iso(&self->rules->timestamp))
+        return to_custom_timestamp(self, cell, arena, err);
+    if (G_UNLIKELY(cell->tag != DV_TEXT || !read_iso_timestamp(self, dv_cell_slice(cell), &value) ||
                    value.nanos % self->tick || !is_in_range(self, value.integer)))
         return to_any_timestamp(self, cell, arena, err);
     if (!stays_text(self))

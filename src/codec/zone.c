@@ -237,7 +237,7 @@ const char *dv_zone_abbreviation(const dv_zone *zone, int64_t utc)
                          : zone->name;
 }
 
-static __attribute__((noinline)) span learn_span(const dv_zone *zone, int64_t start)
+DV_SLOW span learn_span(const dv_zone *zone, int64_t start)
 {
     int64_t low = 0, high = SPAN_SECONDS - 1;
     int first = interval_at(zone, start), last = interval_at(zone, start + high);
@@ -254,28 +254,40 @@ static __attribute__((noinline)) span learn_span(const dv_zone *zone, int64_t st
     return result;
 }
 
+/* Of the span that holds `utc`. One beyond those that are kept counts as irregular. */
+DV_HOT span span_at(const dv_zone *zone, int64_t utc)
+{
+    uint64_t index = (uint64_t)((utc >> SPAN_BITS) + SPAN_COUNT / 2);
+    if (index >= SPAN_COUNT)
+        return (span){.irregular = true};
+    span found = {.bits = atomic_load_explicit(&zone->spans[index], memory_order_relaxed)};
+    if (G_UNLIKELY(!found.known)) {
+        found = learn_span(zone, utc & -SPAN_SECONDS);
+        atomic_store_explicit(&zone->spans[index], found.bits, memory_order_relaxed);
+    }
+    return found;
+}
+
+DV_HOT int32_t offset_at(const dv_zone *zone, int64_t utc)
+{
+    span found = span_at(zone, utc);
+    if (G_UNLIKELY(found.irregular))
+        return g_time_zone_get_offset(zone->history, interval_at(zone, utc));
+    return (utc & (SPAN_SECONDS - 1)) < (int64_t)found.change ? (int32_t)found.before
+                                                              : (int32_t)found.after;
+}
+
 int32_t dv_zone_offset(const dv_zone *zone, int64_t utc)
 {
-    if (!zone->history)
-        return zone->offset;
-    uint64_t index = (uint64_t)((utc >> SPAN_BITS) + SPAN_COUNT / 2);
-    if (index < SPAN_COUNT) {
-        int64_t within = utc & (SPAN_SECONDS - 1);
-        span found = {.bits = atomic_load_explicit(&zone->spans[index], memory_order_relaxed)};
-        if (G_UNLIKELY(!found.known)) {
-            found = learn_span(zone, utc - within);
-            atomic_store_explicit(&zone->spans[index], found.bits, memory_order_relaxed);
-        }
-        if (!found.irregular)
-            return within < (int64_t)found.change ? (int32_t)found.before : (int32_t)found.after;
-    }
-    return g_time_zone_get_offset(zone->history, interval_at(zone, utc));
+    return zone->history ? offset_at(zone, utc) : zone->offset;
 }
 
 int32_t dv_zone_local_offset(const dv_zone *zone, int64_t local, bool later)
 {
-    int32_t before = dv_zone_offset(zone, local - DV_DAY_SECONDS);
-    int32_t after = dv_zone_offset(zone, local + DV_DAY_SECONDS);
+    if (!zone->history)
+        return zone->offset;
+    int32_t before = offset_at(zone, local - DV_DAY_SECONDS);
+    int32_t after = offset_at(zone, local + DV_DAY_SECONDS);
     if (before == after || dv_zone_offset(zone, local - after) != after)
         return before;
     return later || dv_zone_offset(zone, local - before) != before ? after : before;

@@ -183,6 +183,35 @@ static void test_blanks_change_nothing(void)
     }
 }
 
+/* An empty optional part changes no meaning, but keeps a pattern from the quick reader. */
+static void test_layouts_change_nothing(void)
+{
+    const char *samples[][2] = {{"dd/MM/yyyy HH:mm:ss.SSS", "29/02/2024 23:59:59.125"},
+                                {"dd-MMM-yy hh:mm a", "31-Mar-24 02:30 AM"},
+                                {"uuuuMMddHHmmssXXX", "20241027023000+01:00"}};
+    const char letters[] = "0123456789/:-+ APMJaz";
+    g_autoptr(GRand) random = g_rand_new_with_seed(SEED);
+    for (size_t s = 0; s < G_N_ELEMENTS(samples); s++) {
+        g_autofree char *fixed =
+            g_strdup_printf("timeZone = CET, timestamp = \"%s\"", samples[s][0]);
+        g_autofree char *loose =
+            g_strdup_printf("timeZone = CET, timestamp = \"[]%s\"", samples[s][0]);
+        g_autoptr(probe) quick = probe_new(fixed, "timestamp", 0);
+        g_autoptr(probe) general = probe_new(loose, "timestamp", 0);
+        for (int i = 0; i < ROUNDS / 4; i++) {
+            g_autofree char *text = g_strdup(samples[s][1]);
+            for (int changes = i % 3; changes > 0; changes--)
+                text[g_rand_int_range(random, 0, (int)strlen(text))] =
+                    letters[g_rand_int_range(random, 0, sizeof letters - 1)];
+            dv_cell a, b;
+            bool valid = probe_read(quick, text, &a);
+            g_assert_true(valid || i % 3);
+            g_assert_cmpint(probe_read(general, text, &b), ==, valid);
+            g_assert_true(!valid || (a.integer == b.integer && a.nanos == b.nanos));
+        }
+    }
+}
+
 void add_property_tests(void)
 {
     g_test_add_func("/codec/numbers-agree-with-libc", test_numbers_agree_with_libc);
@@ -192,4 +221,5 @@ void add_property_tests(void)
     g_test_add_func("/codec/any-timestamp-survives", test_any_timestamp_survives);
     g_test_add_func("/codec/any-bytes-survive", test_any_bytes_survive);
     g_test_add_func("/codec/blanks-change-nothing", test_blanks_change_nothing);
+    g_test_add_func("/codec/layouts-change-nothing", test_layouts_change_nothing);
 }
