@@ -4,7 +4,7 @@
 
 #include "codec/convert.h"
 #include "codec/json/nested.h"
-#include "codec/scalar_text.h"
+#include "core/text.h"
 
 #define TAG(tag) (UINT32_C(1) << DV_##tag)
 #define NUMBER_TAGS (TAG(INT) | TAG(FLOAT) | TAG(DOUBLE) | TAG(DECIMAL))
@@ -157,11 +157,19 @@ static bool add_text_cell(const scalar_formatter *self, const dv_cell *cell, dv_
     return true;
 }
 
-static bool add_blob(const scalar_formatter *self, const dv_cell *cell, dv_buffer *out)
+static bool add_blob(const scalar_formatter *self, const dv_cell *cell, dv_buffer *out,
+                     dv_error *err)
 {
+    dv_binary form = self->rules->binary;
+    if (form == DV_BINARY_RAW) {
+        if (self->is_json && !dv_is_utf8(dv_cell_slice(cell)))
+            return dv_reject(err, DV_BLOB_IS_NOT_TEXT);
+        return add_text_cell(self, cell, out, err);
+    }
     char *at = put_quote(dv_buffer_reserve(out, dv_scalar_text_size(cell)), self->is_json);
-    at = dv_put_blob(at, dv_cell_slice(cell), self->rules->writes_hex);
-    return end_at(out, put_quote(at, self->is_json));
+    if (self->is_json && form == DV_BINARY_BYTEA)
+        *at++ = '\\';
+    return end_at(out, put_quote(dv_put_blob(at, dv_cell_slice(cell), form), self->is_json));
 }
 
 DV_SLOW bool format_by_settings(const scalar_formatter *self, const dv_cell *cell, dv_buffer *out,
@@ -184,7 +192,7 @@ DV_SLOW bool format_by_settings(const scalar_formatter *self, const dv_cell *cel
     case DV_TEXT:
         return add_text_cell(self, cell, out, err);
     case DV_BLOB:
-        return add_blob(self, cell, out);
+        return add_blob(self, cell, out, err);
     case DV_DATE:
     case DV_TIME:
     case DV_TIMESTAMP:

@@ -25,6 +25,9 @@ enum {
     SEEN_DURATION = 1 << 12,
     SEEN_NESTED = 1 << 13,
     SEEN_SPELLED_NUMBER = 1 << 14, /* Beside a number's bit: it came as text. */
+    /* Where a format has types of its own: a string, and anything else. */
+    SEEN_STRING = 1 << 15,
+    SEEN_NOT_STRING = 1 << 16,
 };
 
 static dv_kind kind_of(uint32_t seen)
@@ -48,10 +51,14 @@ static dv_kind kind_of(uint32_t seen)
         {SEEN_DURATION, DV_KIND_DURATION},
         {SEEN_NESTED, DV_KIND_JSON},
     };
+    /* Text would give 1 and true back as strings, where JSON keeps each value's type. */
+    bool keeps_types = seen & SEEN_NOT_STRING;
+    if (keeps_types && seen & (SEEN_STRING | SEEN_TEXT))
+        return DV_KIND_JSON;
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if ((seen & ~kinds[i].holds) == 0)
+        if ((seen & ~(kinds[i].holds | SEEN_STRING | SEEN_NOT_STRING)) == 0)
             return kinds[i].kind;
-    return DV_KIND_TEXT;
+    return keeps_types ? DV_KIND_JSON : DV_KIND_TEXT;
 }
 
 static bool is_written_as(dv_slice text, const char *start, const char *end)
@@ -204,7 +211,11 @@ void dv_guess_add(dv_guess *guess, const dv_codec *codec, const dv_cell *cells, 
         if (dv_cell_is_absent(cell))
             continue;
         longest = MAX(longest, dv_cell_has_bytes(cell) ? cell->size : DV_REAL_TEXT_MAX);
-        if (!(seen & SEEN_TEXT) && !(has_null_strings && dv_rules_is_null(rules, cell)))
+        if (has_null_strings && dv_rules_is_null(rules, cell))
+            continue;
+        if (guess->text_is_typed)
+            seen |= cell->tag == DV_TEXT ? SEEN_STRING : SEEN_NOT_STRING;
+        if (!(seen & SEEN_TEXT))
             seen |= see(rules, cell, guess->text_is_typed);
     }
     guess->seen = seen;

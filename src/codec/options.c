@@ -75,8 +75,9 @@ static const dv_option options[] = {
      .type = DV_OPTION_CHOICE,
      .flags = DV_OPTION_SHAPES_ROWS,
      .fallback = "BASE64",
-     .choices = DV_CHOICES("BASE64", "HEX"),
-     .help = "How blobs are written. Both forms are always read, hexadecimal by its leading 0x."},
+     .choices = DV_CHOICES("BASE64", "HEX", "BYTEA", "RAW"),
+     .help = "How blobs are written: as Base64, or in hexadecimal after 0x or, for BYTEA, after "
+             "\\x. Each of these reads all three. RAW reads and writes a field's own bytes."},
     {.name = "booleanNumbers",
      .type = DV_OPTION_LIST,
      .flags = DV_OPTION_SHAPES_ROWS,

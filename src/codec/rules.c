@@ -108,7 +108,7 @@ const dv_rules *dv_rules_new(const dv_settings *settings, dv_zones *zones, dv_ar
     *rules = (dv_rules){
         .null_strings = dv_setting_list(settings, "nullStrings"),
         .zones = zones,
-        .writes_hex = strcmp(dv_setting_text(settings, "binary"), "HEX") == 0,
+        .binary = (dv_binary)dv_setting_choice(settings, "binary"),
         .times_are_uuids = dv_setting_given(settings, "uuidStrategy"),
         .uuid_strategy = (dv_uuid_strategy)dv_setting_choice(settings, "uuidStrategy"),
     };

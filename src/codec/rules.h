@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codec/number_pattern.h"
+#include "codec/scalar_text.h"
 #include "codec/time_pattern.h"
 #include "config/settings.h"
 
@@ -56,7 +57,7 @@ typedef struct dv_rules {
     int64_t epoch_day;      /* As codec.epoch spells it. */
     bool times_are_numbers; /* The user asked for times to load into numeric columns. */
 
-    bool writes_hex;
+    dv_binary binary;
     bool times_are_uuids;
     dv_uuid_strategy uuid_strategy;
     _Atomic uint64_t *uuid_sequence;

@@ -14,9 +14,11 @@ static char *put_hex(char *out, dv_slice bytes)
     return out + 2 * bytes.size;
 }
 
-char *dv_put_blob(char *out, dv_slice bytes, bool hex)
+char *dv_put_blob(char *out, dv_slice bytes, dv_binary form)
 {
-    if (!hex) {
+    if (form == DV_BINARY_RAW)
+        return bytes.size ? mempcpy(out, bytes.data, bytes.size) : out;
+    if (form == DV_BINARY_BASE64) {
         gint state = 0, save = 0;
         size_t size = bytes.size ? g_base64_encode_step((const guchar *)bytes.data, bytes.size,
                                                         FALSE, out, &state, &save)
@@ -25,7 +27,7 @@ char *dv_put_blob(char *out, dv_slice bytes, bool hex)
         if (size < 2 || out[0] != '0' || g_ascii_tolower(out[1]) != 'x')
             return out + size;
     }
-    return put_hex(dv_put_text(out, "0x"), bytes);
+    return put_hex(dv_put_text(out, form == DV_BINARY_BYTEA ? "\\x" : "0x"), bytes);
 }
 
 /* IPv6 has all eight groups, as Java writes it. */

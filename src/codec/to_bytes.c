@@ -4,7 +4,7 @@
 
 #include "codec/convert.h"
 #include "codec/hex.h"
-#include "codec/scalar_text.h"
+#include "codec/json/nested.h"
 
 static bool read_hex(dv_slice text, char *out)
 {
@@ -54,7 +54,10 @@ static bool read_blob(dv_slice text, dv_cell *cell, dv_arena *arena)
 
 bool dv_to_blob(const dv_converter *converter, dv_cell *cell, dv_arena *arena, dv_error *err)
 {
-    if (cell->tag == DV_BLOB || cell->tag == DV_UUID || cell->tag == DV_BSON)
+    bool is_raw = dv_scalar_of(converter)->rules->binary == DV_BINARY_RAW;
+    if (cell->tag == DV_BSON && !dv_bson_to_blob(cell))
+        return dv_reject(err, "expected binary data, an ObjectId or a document");
+    if (cell->tag == DV_BLOB || cell->tag == DV_UUID || (cell->tag == DV_TEXT && is_raw))
         cell->tag = DV_BLOB;
     else if (cell->tag != DV_TEXT || !read_blob(dv_slice_trim(dv_cell_slice(cell)), cell, arena))
         return dv_reject(err, "expected Base64, or 0x and an even number of hexadecimal digits");

@@ -3,7 +3,7 @@
 
 #include "codec/convert.h"
 #include "codec/json/nested.h"
-#include "codec/scalar_text.h"
+#include "core/text.h"
 
 static bool make_text(const dv_scalar_converter *self, dv_cell *cell, dv_arena *arena,
                       dv_error *err)
@@ -15,11 +15,12 @@ static bool make_text(const dv_scalar_converter *self, dv_cell *cell, dv_arena *
     if (cell->tag >= DV_JSON)
         return dv_nested_to_text(self->scalars, cell, arena, err);
     char *text = dv_arena_alloc(arena, dv_scalar_text_size(cell));
-    char *end = cell->tag == DV_BLOB
-                    ? dv_put_blob(text, dv_cell_slice(cell), self->rules->writes_hex)
-                    : dv_put_scalar(text, cell, self->rules->exponents);
+    char *end = cell->tag == DV_BLOB ? dv_put_blob(text, dv_cell_slice(cell), self->rules->binary)
+                                     : dv_put_scalar(text, cell, self->rules->exponents);
     if (!end)
         return dv_reject(err, DV_TIME_OUT_OF_RANGE);
+    if (cell->tag == DV_BLOB && !dv_is_utf8((dv_slice){text, (size_t)(end - text)}))
+        return dv_reject(err, DV_BLOB_IS_NOT_TEXT);
     *cell = dv_bytes_cell(DV_TEXT, text, (size_t)(end - text));
     return true;
 }

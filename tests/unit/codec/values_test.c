@@ -219,6 +219,7 @@ static void test_other_kinds(void)
         {"", "blob",
          VALUES("0x00FFab", "AP+r", "aGVsbG8", "aGVsbG8=", "", "", "0x", "", "0xd31000", "0xd31000",
                 "0xabcde", "!even", "***", "!Base64", "=", "!Base64")},
+        {"binary = RAW", "blob", VALUES("0x00", "MHgwMA==", " ", "IA==")},
         {"", "inet",
          VALUES("192.0.2.7", "192.0.2.7", "2001:db8::1", "2001:db8:0:0:0:0:0:1", "localhost",
                 "!not looked up")},
@@ -244,6 +245,8 @@ static void test_writing(void)
          VALUES("0.001", "0.001", "0.0001", "1.0E-4", "1e7", "1.0E7")},
         {"exponents = JAVA", "decimal", VALUES("0.000001", "0.000001", "1E-7", "1E-7")},
         {"booleanStrings = [\"Y:N\"]", "boolean", VALUES("true", "y")},
+        {"binary = BYTEA", "blob", VALUES("\\xCAFE", "\\xcafe")},
+        {"binary = RAW", "blob", VALUES("0x6869", "hi")},
         {"binary = HEX", "blob", VALUES("AP8Q", "0x00ff10", "", "0x")},
         {"nullStrings = [NULL]", "text", VALUES("NULL", "!codec.nullStrings")},
         {"formatNumbers = true, locale = de_DE", "decimal",
@@ -266,6 +269,8 @@ static void test_writing(void)
     };
     const example documents[] = {
         {"formatNumbers = true", "double", VALUES("1234.5", "1234.5", "NaN", "\"NaN\"")},
+        {"binary = BYTEA", "blob", VALUES("0xca", "\"\\\\xca\"")},
+        {"binary = RAW", "blob", VALUES("0xca", "!codec.binary")},
         {"booleanStrings = [\"1:0\"]", "boolean", VALUES("true", "true")},
         {"", "uuid", VALUES(A_UUID, "\"" A_UUID "\"")},
         {"time = \"H'\\\"'\"", "time", VALUES("07:08", "\"7\\\"\"")},
@@ -346,6 +351,23 @@ static void test_guessing(void)
     }
 }
 
+static void test_guessing_with_typed_text(void)
+{
+    g_autoptr(probe) p = probe_new("", "text", 0);
+    const dv_cell cells[] = {probe_cell(p, DV_TEXT, A_UUID), probe_cell(p, DV_TEXT, "1"),
+                             probe_cell(p, DV_NUMERAL, "1"), dv_integer_cell(DV_BOOL, 1)};
+    const struct {
+        size_t first, count;
+        dv_kind kind;
+    } cases[] = {{0, 1, DV_KIND_UUID}, {0, 2, DV_KIND_TEXT},    {1, 1, DV_KIND_TEXT},
+                 {1, 2, DV_KIND_JSON}, {2, 1, DV_KIND_INTEGER}, {2, 2, DV_KIND_JSON}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        dv_guess guess = {.text_is_typed = true};
+        dv_guess_add(&guess, p->codec, cells + cases[i].first, 1, cases[i].count);
+        g_assert_cmpint(dv_guess_type(&guess, &p->arena)->kind, ==, cases[i].kind);
+    }
+}
+
 static void test_type_names(void)
 {
     dv_arena arena = {0};
@@ -394,6 +416,7 @@ int main(int argc, char **argv)
     g_test_add_func("/codec/writing", test_writing);
     g_test_add_func("/codec/typed-cells", test_typed_cells);
     g_test_add_func("/codec/guessing", test_guessing);
+    g_test_add_func("/codec/guessing-with-typed-text", test_guessing_with_typed_text);
     g_test_add_func("/codec/type-names", test_type_names);
     g_test_add_func("/codec/bad-settings", test_bad_settings);
     add_property_tests();
