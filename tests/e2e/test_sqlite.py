@@ -43,6 +43,8 @@ TYPES = [
     ("REAL", "NaN", REJECTED),
     ("NUMERIC", "12.50", 12.5),
     ("DECIMAL(30,2)", "12345678901234567890.12", REJECTED),
+    ("DECIMAL TEXT", "12345678901234567890.10", "12345678901234567890.10"),
+    ("DECIMAL TEXT", "-0.50", "-0.50"),
     ("BOOLEAN", "true", 1),
     ("BLOB", "0x00ff", b"\0\xff"),
     ("DATE", "2024-02-29", "2024-02-29"),
@@ -82,6 +84,14 @@ def test_a_created_table_gives_back_what_was_loaded(davit):
     load(davit, text)
     assert davit("unload", "-t", "t").stdout.decode() == text
     assert davit.rows("SELECT name FROM sqlite_schema") == [("t",)]
+
+
+def test_only_numerals_leave_a_decimal_column_as_numbers(davit):
+    others = ["007", "1.", "1.e5", ".5", "+1", "1 ", "-", ""]
+    davit.script("CREATE TABLE t (v DECIMAL TEXT); INSERT INTO t VALUES ('-0.50'), "
+                 + ", ".join(f"('{text}')" for text in others))
+    lines = davit("unload", "-t", "t", "-c", "json").stdout.decode().splitlines()
+    assert lines == ['{"v":-0.50}', *(f'{{"v":"{text}"}}' for text in others)]
 
 
 def trigger(when, action):

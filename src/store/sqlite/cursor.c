@@ -5,6 +5,7 @@
 #include "store/sqlite/catalog.h"
 #include "store/sqlite/ranges.h"
 #include "store/sqlite/types.h"
+#include "store/sqlite/values.h"
 
 #define BATCH_CELLS 16384
 #define BATCH_TEXT (512 * DV_KIB)
@@ -79,8 +80,12 @@ static dv_cell take_text(sqlite_cursor *cursor, sqlite3_value *value)
 static dv_cell take_value(sqlite_cursor *cursor, sqlite3_value *value, const dv_type *type)
 {
     switch (sqlite3_value_type(value)) {
-    case SQLITE_TEXT:
-        return take_text(cursor, value);
+    case SQLITE_TEXT: {
+        dv_cell cell = take_text(cursor, value);
+        if (type->kind == DV_KIND_DECIMAL && dv_sqlite_is_numeral(dv_cell_slice(&cell)))
+            cell.tag = DV_NUMERAL;
+        return cell;
+    }
     case SQLITE_INTEGER: {
         int64_t integer = sqlite3_value_int64(value);
         bool truth = type->kind == DV_KIND_BOOLEAN && (uint64_t)integer <= 1;

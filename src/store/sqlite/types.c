@@ -2,6 +2,8 @@
 
 /* The most digits that a double always keeps. */
 #define DOUBLE_DIGITS 15
+/* Numbers that are kept as text, with every digit. */
+#define EXACT_DECIMAL "DECIMAL TEXT"
 
 /* Names that say more than their affinity does. */
 static const struct {
@@ -61,6 +63,9 @@ const dv_type *dv_sqlite_type(const char *declared, bool strict, dv_arena *arena
             (affinity == DV_AFFINITY_NUMBER || named_kinds[i].kind == DV_KIND_JSON))
             kind = named_kinds[i].kind;
 
+    if (strcmp(upper, EXACT_DECIMAL) == 0)
+        kind = DV_KIND_DECIMAL;
+
     dv_type *type = dv_arena_new(arena, dv_type, 1);
     *type = *dv_plain_type(kind);
     type->code = (int)affinity;
@@ -105,7 +110,9 @@ const char *dv_sqlite_declaration(const dv_type *type, bool strict)
     case DV_KIND_NUMERIC:
         return "NUMERIC";
     case DV_KIND_DECIMAL:
-        return type->length > 0 && type->length <= DOUBLE_DIGITS ? "NUMERIC" : "TEXT";
+        return type->length > 0 && type->length <= DOUBLE_DIGITS ? "NUMERIC" : EXACT_DECIMAL;
+    case DV_KIND_VARINT:
+        return EXACT_DECIMAL;
     case DV_KIND_UUID:
         return "UUID";
     case DV_KIND_DATE:

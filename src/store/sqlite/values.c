@@ -70,6 +70,18 @@ static bool looks_like_number(dv_slice text)
     return skip_spaces(at, end) == end;
 }
 
+bool dv_sqlite_is_numeral(dv_slice text)
+{
+    if (!looks_like_number(text))
+        return false;
+    const char *end = text.data + text.size;
+    const char *whole = text.data + (text.data[0] == '-');
+    const char *after = skip_digits(whole, end);
+    bool bare_point = after + 1 < end && *after == '.' && !g_ascii_isdigit(after[1]);
+    return after > whole && (*whole != '0' || after == whole + 1) && !bare_point &&
+           g_ascii_isdigit(end[-1]);
+}
+
 /* Whether the number that this text becomes is written as the same text. */
 static bool number_reads_back(dv_slice text)
 {
@@ -85,7 +97,7 @@ static bool number_reads_back(dv_slice text)
     return strcmp(given, back) == 0;
 }
 
-/* Only a column that takes anything gets such cells. They are kept as their standard text. */
+/* Cells for which SQLite has no type. They are kept as their standard text. */
 static bool is_foreign(const dv_cell *cell)
 {
     return (cell->tag >= DV_DECIMAL && cell->tag <= DV_TIMESTAMP) ||

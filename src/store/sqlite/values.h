@@ -16,6 +16,9 @@ void dv_sqlite_checks_clear(dv_sqlite_checks *checks);
 /* NULL for a row that SQLite will keep; else why not, with *slot set. */
 const char *dv_sqlite_check_row(dv_sqlite_checks *checks, const dv_cell *cells, size_t *slot);
 
+/* Whether the text is a number in JSON's syntax. */
+bool dv_sqlite_is_numeral(dv_slice text);
+
 /* These borrow the cell's bytes. An unset cell is null. */
 void dv_sqlite_bind(sqlite3_stmt *statement, int parameter, const dv_cell *cell);
 void dv_sqlite_result(sqlite3_context *context, const dv_cell *cell);
