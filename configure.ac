@@ -38,7 +38,7 @@ DAVIT_NEEDS([CONFIG], [libconfig])
 DAVIT_NEEDS([IO], [libarchive libisal zlib snappy libbrotlidec liblz4 libzstd liblzma])
 AC_SEARCH_LIBS([BZ2_bzCompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 
-DAVIT_NEEDS([CODEC], [icu-uc icu-i18n gmp])
+DAVIT_NEEDS([CODEC], [icu-uc icu-i18n])
 
 DAVIT_NEEDS([BSON], [libbson-1.0])
 

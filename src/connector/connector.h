@@ -73,6 +73,7 @@ typedef struct dv_connector {
     const char *const *suffixes; /* With the dot, NULL-ended; the first names output files. */
     const dv_section *section;
     bool textual; /* Its sources are decoded, and the executor rejects records not in UTF-8. */
+    bool untyped; /* Every value is text, so "12" may be meant as a number. */
     /* Whether a source that starts so is surely in this format. May be NULL. */
     bool (*recognises)(dv_slice start);
 

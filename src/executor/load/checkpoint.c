@@ -2,14 +2,9 @@
 
 #include "report/rejects.h"
 
-static const char *const phase_names[] = {"running", "written", "finished"};
+static const char *const phase_names[] = {"running", "written", "finished", "forgotten"};
 
-static void set_phase(dv_state *state, dv_phase phase)
-{
-    dv_json_set(dv_state_document(state), "phase", cJSON_CreateString(phase_names[phase]));
-}
-
-static dv_phase saved_phase(dv_state *state)
+dv_phase dv_saved_phase(dv_state *state)
 {
     const char *name = dv_json_text(dv_state_document(state), "phase");
     for (size_t phase = 0; phase < G_N_ELEMENTS(phase_names); phase++)
@@ -59,7 +54,9 @@ bool dv_checkpoint_read(dv_checkpoint *checkpoint, dv_error *err)
     g_autoptr(GPtrArray) stored = g_ptr_array_new_with_free_func(g_free);
     if (checkpoint->in_store && !checkpoint->driver->read_progress(checkpoint->writer, stored, err))
         return false;
-    checkpoint->phase = saved_phase(checkpoint->state);
+    checkpoint->phase = dv_saved_phase(checkpoint->state);
+    if (checkpoint->phase == DV_PHASE_FORGOTTEN)
+        return true;
     if (stored->len > 0 && checkpoint->phase == DV_PHASE_FINISHED)
         checkpoint->phase = DV_PHASE_RUNNING;
     for (size_t i = 0; i < stored->len; i++) {
@@ -119,8 +116,7 @@ bool dv_checkpoint_begin(dv_checkpoint *checkpoint, const char *log_directory, d
     if (last && strcmp(last, log_directory) != 0 && !cut_last_rejects(checkpoint, last, err))
         return false;
     dv_json_set(document, "log_directory", cJSON_CreateString(log_directory));
-    set_phase(checkpoint->state, checkpoint->phase);
-    return dv_state_save(checkpoint->state, err);
+    return dv_save_phase(checkpoint->state, checkpoint->phase, err);
 }
 
 static void put_mark(dv_checkpoint *checkpoint, const dv_mark *mark)
@@ -159,13 +155,12 @@ bool dv_checkpoint_end(dv_checkpoint *checkpoint, dv_error *err)
         return true;
     for (size_t lane = 0; lane < checkpoint->lanes; lane++)
         put_mark(checkpoint, &checkpoint->marks[lane]);
-    set_phase(checkpoint->state, DV_PHASE_WRITTEN);
-    return dv_state_save(checkpoint->state, err) &&
+    return dv_save_phase(checkpoint->state, DV_PHASE_WRITTEN, err) &&
            (!checkpoint->in_store || checkpoint->driver->drop_progress(checkpoint->writer, err));
 }
 
-bool dv_checkpoint_finish(dv_state *state, dv_error *err)
+bool dv_save_phase(dv_state *state, dv_phase phase, dv_error *err)
 {
-    set_phase(state, DV_PHASE_FINISHED);
+    dv_json_set(dv_state_document(state), "phase", cJSON_CreateString(phase_names[phase]));
     return dv_state_save(state, err);
 }

@@ -9,6 +9,7 @@ typedef enum dv_phase {
     DV_PHASE_RUNNING,
     DV_PHASE_WRITTEN, /* Every record is settled, but the run did not live to say so. */
     DV_PHASE_FINISHED,
+    DV_PHASE_FORGOTTEN, /* Whatever marks there are no longer count. */
 } dv_phase;
 
 typedef struct dv_checkpoint {
@@ -38,5 +39,7 @@ bool dv_checkpoint_save(dv_checkpoint *checkpoint, const dv_mark *mark, dv_error
 bool dv_checkpoint_holds(dv_checkpoint *checkpoint, const char *mark, bool *held, dv_error *err);
 /* After the last write: moves the marks out of the store. */
 bool dv_checkpoint_end(dv_checkpoint *checkpoint, dv_error *err);
-/* The last act of a load, after which the same command is a new one. */
-bool dv_checkpoint_finish(dv_state *state, dv_error *err);
+
+dv_phase dv_saved_phase(dv_state *state);
+/* DV_PHASE_FINISHED is the last act of a load, after which the same command is a new one. */
+bool dv_save_phase(dv_state *state, dv_phase phase, dv_error *err);

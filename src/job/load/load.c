@@ -55,15 +55,18 @@ static bool open_state(load *l, dv_error *err)
     return l->files && dv_incremental_choose(l->files, input, &l->more_files, err);
 }
 
-static bool open_ends(load *l, dv_error *err)
+static bool open_ends(load *l, const dv_context *context, bool writing, dv_error *err)
 {
+    *l = (load){.context = context,
+                .settings = context->settings,
+                .dry_run = dv_setting_bool(context->settings, "engine.dryRun")};
+    dv_throttle_init(&l->throttle, context->settings);
+    dv_access access = writing && !l->dry_run ? DV_ACCESS_WRITE : DV_ACCESS_CHECK;
     return dv_check_table_named(l->settings, err) &&
            (l->mapping = dv_mapping_new(l->settings, true, l->context->notes, err)) &&
            (l->codec = dv_codec_new(l->settings, err)) &&
            dv_sources_open(&l->sources, l->context, err) &&
-           (l->store =
-                dv_open_store(l->context, l->dry_run ? DV_ACCESS_CHECK : DV_ACCESS_WRITE, err)) &&
-           open_state(l, err) && dv_sources_record(&l->sources, err);
+           (l->store = dv_open_store(l->context, access, err)) && open_state(l, err);
 }
 
 static void expect_columns(load *l)
@@ -127,9 +130,19 @@ static bool prepare(load *l, dv_error *err)
     reading->expected = dv_mapping_expected(l->mapping);
     reading->row_width = l->plan->slot_count;
     reading->throttle = l->dry_run ? NULL : &l->throttle;
-    /* The first file's header is checked before any write in any case. */
+    l->checkpoint = (dv_checkpoint){.state = l->state,
+                                    .driver = driver,
+                                    .writer = l->writer,
+                                    .in_store = l->state && l->traits.keeps_progress,
+                                    .lock = PTHREAD_MUTEX_INITIALIZER};
+    return dv_codec_check_columns(l->codec, err);
+}
+
+/* The first file's header is checked before any write in any case. */
+static bool check_headers(load *l, dv_error *err)
+{
     return l->dry_run || !dv_setting_bool(l->settings, "job.preflight") ||
-           g_strv_length((char **)dv_input_files(reading->input)) < 2 ||
+           g_strv_length((char **)dv_input_files(l->sources.reading.input)) < 2 ||
            dv_sources_skim(&l->sources, check_header, l->mapping, err);
 }
 
@@ -162,15 +175,16 @@ static bool check_counts(const load *l, dv_error *err)
                       settled);
 }
 
+static dv_start decide_start(load *l, bool only_asking, dv_error *err)
+{
+    dv_starting starting = {&l->sources, l->store,       l->plan,
+                            &l->traits,  &l->checkpoint, only_asking};
+    return dv_decide_start(&starting, err);
+}
+
 static bool write_rows(load *l, dv_error *err)
 {
-    l->checkpoint = (dv_checkpoint){.state = l->state,
-                                    .driver = l->store->driver,
-                                    .writer = l->writer,
-                                    .in_store = l->state && l->traits.keeps_progress,
-                                    .lock = PTHREAD_MUTEX_INITIALIZER};
-    dv_start start = dv_decide_start(
-        &(dv_starting){&l->sources, l->store, l->plan, &l->traits, &l->checkpoint}, err);
+    dv_start start = decide_start(l, false, err);
     if (start == DV_START_REFUSED || start == DV_START_NOT_NEEDED)
         return start == DV_START_NOT_NEEDED;
     if (!dv_checkpoint_begin(&l->checkpoint, l->context->log_directory, err) ||
@@ -185,19 +199,25 @@ static bool write_rows(load *l, dv_error *err)
     return false;
 }
 
+static bool has_no_new_files(const load *l)
+{
+    bool none = l->files && !*dv_input_files(l->sources.reading.input);
+    if (none)
+        dv_note(l->context->notes, DV_INFO, "Nothing to do: there are no new files");
+    return none;
+}
+
 static bool load_sources(load *l, dv_error *err)
 {
-    if (l->files && !*dv_input_files(l->sources.reading.input)) {
-        dv_note(l->context->notes, DV_INFO, "Nothing to do: there are no new files");
+    if (has_no_new_files(l))
         return true;
-    }
     if (!find_table(l, err))
         return false;
     if (!l->table) {
         dv_note(l->context->notes, DV_WARNING, "the input has no fields, so no table was created");
         return true;
     }
-    if (!prepare(l, err))
+    if (!prepare(l, err) || !check_headers(l, err))
         return false;
     if (l->dry_run)
         return dv_sources_read(&l->sources, false, err) && run(l, true, err);
@@ -216,17 +236,64 @@ static void close_ends(load *l)
     dv_arena_clear(&l->arena);
 }
 
+static void close_state(load *l)
+{
+    dv_state_close(l->files);
+    dv_state_close(l->state);
+}
+
 bool dv_load(const dv_context *context, dv_error *err)
 {
-    load l = {.context = context,
-              .settings = context->settings,
-              .dry_run = dv_setting_bool(context->settings, "engine.dryRun")};
-    dv_throttle_init(&l.throttle, context->settings);
-    bool ok = open_ends(&l, err) && load_sources(&l, err);
+    load l;
+    bool ok = open_ends(&l, context, true, err) && dv_sources_record(&l.sources, err) &&
+              load_sources(&l, err);
     close_ends(&l);
     ok = ok && (!l.files || l.dry_run || dv_incremental_finish(l.files, err)) &&
-         (!l.state || dv_checkpoint_finish(l.state, err));
-    dv_state_close(l.files);
-    dv_state_close(l.state);
+         (!l.state || dv_save_phase(l.state, DV_PHASE_FINISHED, err));
+    close_state(&l);
     return ok && (!l.more_files || l.dry_run || dv_load(context, err));
+}
+
+static bool note_pipe(const dv_located *file, void *piped, bool *keep, dv_error *err)
+{
+    (void)err;
+    *(bool *)piped |= file->is_pipe;
+    *keep = true;
+    return true;
+}
+
+static bool ask_if_needed(load *l, bool *needed, dv_error *err)
+{
+    *needed = !has_no_new_files(l);
+    if (!*needed || !l->state || dv_saved_phase(l->state) != DV_PHASE_FINISHED)
+        return true;
+    /* Comparing a pipe would use it up. */
+    bool piped = false;
+    if (!dv_input_keep_files(l->sources.reading.input, note_pipe, &piped, err) ||
+        !dv_find_table(l->settings, l->store, true, &l->table, err))
+        return false;
+    if (piped || !l->table)
+        return true;
+    dv_start start = prepare(l, err) ? decide_start(l, true, err) : DV_START_REFUSED;
+    *needed = start != DV_START_NOT_NEEDED;
+    return start != DV_START_REFUSED;
+}
+
+bool dv_load_is_needed(const dv_context *context, bool *needed, dv_error *err)
+{
+    load l;
+    bool ok = open_ends(&l, context, false, err) && ask_if_needed(&l, needed, err);
+    close_ends(&l);
+    close_state(&l);
+    return ok;
+}
+
+bool dv_load_forget(const dv_context *context, dv_error *err)
+{
+    load l;
+    bool ok = open_ends(&l, context, false, err) &&
+              (!l.state || dv_save_phase(l.state, DV_PHASE_FORGOTTEN, err));
+    close_ends(&l);
+    close_state(&l);
+    return ok;
 }

@@ -32,6 +32,8 @@ static uint64_t shape_of(const dv_settings *settings, const dv_write_plan *plan)
 
 static dv_start start_afresh(const decision *d, const char *why, dv_error *err)
 {
+    if (d->at.only_asking)
+        return DV_START_AFRESH;
     if (why)
         dv_note(d->context->notes, DV_INFO, "Starting afresh: %s", why);
     return dv_checkpoint_restart(d->at.checkpoint, d->at.traits->lanes, d->shape, err) &&
@@ -182,7 +184,7 @@ dv_start dv_decide_start(const dv_starting *starting, dv_error *err)
     d.earlier = dv_checkpoint_totals(checkpoint);
     if (checkpoint->lanes > 0 && checkpoint->phase == DV_PHASE_FINISHED)
         return after_finished_run(&d, err);
-    if (checkpoint->lanes == 0 || policy == RESUME_NEVER)
+    if (checkpoint->lanes == 0 || policy == RESUME_NEVER || starting->only_asking)
         return start_afresh(&d, NULL, err);
     return after_unfinished_run(&d, policy == RESUME_ANYWAY, err);
 }
