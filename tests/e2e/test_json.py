@@ -46,6 +46,8 @@ def test_layouts(davit, text):
     ('{"id":9,"v":"\\ud83d"}', "surrogate"),
     ("not JSON", "expected an object"),
     ("[1,2]", "expected an object"),
+    ("// a remark", "ALLOW_COMMENTS"),
+    ("```", "Markdown"),
     ('{"v":' + "[" * 100000, "limit of 200"),
 ], ids=lambda value: value[:20])
 def test_a_bad_line_is_one_reject(davit, bad, cause):
@@ -54,6 +56,11 @@ def test_a_bad_line_is_one_reject(davit, bad, cause):
     assert davit.rows("SELECT * FROM t") == ROWS
     assert davit.logged("connector.bad").decode() == f"{bad}\n{bad}\n"
     assert cause in davit.logged("connector-errors.log").decode()
+
+
+def test_a_file_with_no_readable_record_does_not_pass_for_an_empty_one(davit):
+    davit.write("in.json", f"// a remark\n[\n  {A}\n]\n")
+    assert "ALLOW_COMMENTS" in davit("load", "-url", "in.json", "-t", "t", code=(1, 3)).err
 
 
 def test_parts_of_a_broken_document_are_not_records(davit):

@@ -5,9 +5,6 @@
 #include "connector/json/frame.h"
 #include "connector/json/slots.h"
 
-#define NOT_AN_OBJECT                                                                         \
-    "expected an object, such as {\"id\": 1}, for each record; if the file is not JSON, set " \
-    "connector.name"
 #define TEXT_AFTER \
     "expected only a line ending or another object after an object; commas belong inside [ and ]"
 
@@ -171,9 +168,10 @@ static inline const char *read_record(walker *walk, const char *start)
         dv_json_lex((dv_slice){start, (size_t)(span->end - start)}, span->features, walk->arena);
     dv_slots_unset(walk->slots, walk->row);
     walk->has_groups = false;
-    walk->problem = NOT_AN_OBJECT;
-    if (dv_json_peek(&lexer) != '{')
+    if (dv_json_peek(&lexer) != '{') {
+        walk->problem = "it is not an object";
         return NULL;
+    }
     walk->object.data = lexer.at;
     if (G_UNLIKELY(span->features & DV_JSON_UNIQUE_KEYS)) {
         dv_json_lexer check = lexer;
@@ -187,15 +185,22 @@ static inline const char *read_record(walker *walk, const char *start)
 }
 
 /* A broken line is read on into the next; what is wrong with it shows when it is read alone. */
-static void explain(walker *walk)
+static const char *explain(const walker *walk)
 {
-    if (strcmp(walk->problem, NOT_AN_OBJECT) == 0 || strcmp(walk->problem, TEXT_AFTER) == 0)
-        return;
     dv_json_lexer lexer =
         dv_json_lex(dv_slice_trim(walk->record), walk->span.features, walk->arena);
+    int first = dv_json_peek(&lexer);
+    if (first == '`')
+        return "the line is a Markdown fence, not JSON; remove it";
+    if (first == '[' && !walk->span.in_array)
+        return "expected an object, not an array; an array of records must start the file, or "
+               "connector.json.mode must be SINGLE_DOCUMENT";
+    if (first != '{' && first != '/' && first != '#')
+        return "expected an object, such as {\"id\": 1}, for each record; if the file is not JSON, "
+               "set connector.name";
     dv_json_any_value(&lexer, &(dv_cell){0});
-    walk->problem = dv_arena_printf(walk->arena, "not valid JSON: %s",
-                                    lexer.problem ? lexer.problem : walk->problem);
+    return dv_arena_printf(walk->arena, "not valid JSON: %s",
+                           lexer.problem ? lexer.problem : walk->problem);
 }
 
 /* These read the record that is next, and return where to go on. NULL: there is none. */
@@ -356,8 +361,7 @@ void dv_json_decode(const dv_decoder *opaque, dv_batch *batch)
             finish_row(self, &walk, batch, row);
             continue;
         }
-        explain(&walk);
         dv_slots_unset(&self->slots, walk.row);
-        dv_batch_reject(batch, row, DV_STAGE_CONNECTOR, NULL, walk.problem);
+        dv_batch_reject(batch, row, DV_STAGE_CONNECTOR, NULL, explain(&walk));
     }
 }
