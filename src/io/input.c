@@ -8,7 +8,7 @@
 #include "io/url.h"
 
 struct dv_input {
-    dv_catalog catalog;
+    dv_file_list located;
     GPtrArray *names;
     dv_notes *notes;
     dv_compression compression;
@@ -37,8 +37,8 @@ static void take_stock(dv_input *input)
 {
     g_ptr_array_set_size(input->names, 0);
     input->total_bytes = 0;
-    for (guint i = 0; i < input->catalog.files->len; i++) {
-        const dv_file *file = dv_catalog_at(&input->catalog, i);
+    for (guint i = 0; i < input->located.files->len; i++) {
+        const dv_file *file = dv_file_list_at(&input->located, i);
         g_ptr_array_add(input->names, (char *)file->name);
         bool known = input->total_bytes >= 0 && file->entry.size >= 0;
         input->total_bytes = known ? input->total_bytes + file->entry.size : -1;
@@ -57,7 +57,7 @@ dv_input *dv_input_open(const dv_settings *settings, const char *const *suffixes
         .encoding_given = dv_setting_given(settings, "encoding"),
         .partition = g_ptr_array_new_with_free_func(g_free),
     };
-    if (!dv_catalog_locate(&input->catalog, settings, suffixes, notes, err)) {
+    if (!dv_file_list_locate(&input->located, settings, suffixes, notes, err)) {
         dv_input_close(input);
         return NULL;
     }
@@ -93,7 +93,7 @@ void dv_input_close(dv_input *input)
     if (!input)
         return;
     close_file(input);
-    dv_catalog_clear(&input->catalog);
+    dv_file_list_clear(&input->located);
     g_ptr_array_unref(input->names);
     g_ptr_array_unref(input->partition);
     g_free(input->spool_directory);
@@ -102,7 +102,7 @@ void dv_input_close(dv_input *input)
 
 const char *dv_input_identity(const dv_input *input)
 {
-    return input->catalog.identity->str;
+    return input->located.identity->str;
 }
 
 const char *const *dv_input_files(const dv_input *input)
@@ -112,7 +112,7 @@ const char *const *dv_input_files(const dv_input *input)
 
 uint64_t dv_input_passed_over(const dv_input *input)
 {
-    return input->catalog.passed_over + input->members_passed_over;
+    return input->located.passed_over + input->members_passed_over;
 }
 
 double dv_input_progress(const dv_input *input)
@@ -132,23 +132,23 @@ typedef struct file_filter {
 static bool passes(dv_file *file, void *data)
 {
     file_filter *filter = data;
-    dv_located located = {
+    dv_located offered = {
         .name = file->name,
         .size = file->entry.size,
         .modified = file->entry.modified,
-        .is_pipe = file->entry.kind == DV_ENTRY_PIPE || !file->transport,
+        .is_pipe = file->entry.kind == DV_PIPE || !file->transport,
         .file = file,
     };
     bool keep = true;
     filter->failed =
-        filter->failed || !filter->predicate(&located, filter->data, &keep, filter->err);
+        filter->failed || !filter->predicate(&offered, filter->data, &keep, filter->err);
     return keep;
 }
 
 bool dv_input_keep_files(dv_input *input, dv_file_predicate predicate, void *data, dv_error *err)
 {
     file_filter filter = {.predicate = predicate, .data = data, .err = err};
-    dv_catalog_keep(&input->catalog, passes, &filter);
+    dv_file_list_keep(&input->located, passes, &filter);
     take_stock(input);
     return !filter.failed;
 }
@@ -231,7 +231,7 @@ static bool open_file(dv_input *input, dv_file *file, dv_error *err)
 /* The selection as it applies to the members of the open archive. */
 static dv_selection member_selection(const dv_input *input)
 {
-    const dv_selection *asked = &input->catalog.selection;
+    const dv_selection *asked = &input->located.selection;
     dv_selection selection = *asked;
     if (input->file->by_pattern)
         selection = (dv_selection){.suffixes = asked->suffixes};
@@ -299,7 +299,7 @@ static bool fail_in_source(const dv_input *input, dv_error *err)
 bool dv_input_next(dv_input *input, const dv_source **source, dv_error *err)
 {
     *source = NULL;
-    if (input->next_file == 0 && !dv_stored_verify(&input->catalog, err))
+    if (input->next_file == 0 && !dv_stored_verify(&input->located, err))
         return false;
     close_source(input);
     while (!input->top) {
@@ -308,9 +308,9 @@ bool dv_input_next(dv_input *input, const dv_source **source, dv_error *err)
         if (input->top)
             break;
         close_file(input);
-        if (input->next_file == input->catalog.files->len)
+        if (input->next_file == input->located.files->len)
             return true;
-        if (!open_file(input, dv_catalog_at(&input->catalog, input->next_file++), err))
+        if (!open_file(input, dv_file_list_at(&input->located, input->next_file++), err))
             return fail_in_source(input, err);
         if (input->archive)
             input->top = NULL;

@@ -7,20 +7,21 @@
 #include "io/descriptor.h"
 #include "io/transport.h"
 
-static void describe(const struct stat *status, dv_entry *entry)
+static void describe(const struct stat *status, dv_file_info *entry)
 {
-    entry->kind = S_ISREG(status->st_mode)   ? DV_ENTRY_FILE
-                  : S_ISDIR(status->st_mode) ? DV_ENTRY_DIRECTORY
-                                             : DV_ENTRY_PIPE;
-    entry->size = entry->kind == DV_ENTRY_FILE ? status->st_size : -1;
+    entry->kind = S_ISREG(status->st_mode)   ? DV_PLAIN_FILE
+                  : S_ISDIR(status->st_mode) ? DV_DIRECTORY
+                                             : DV_PIPE;
+    entry->size = entry->kind == DV_PLAIN_FILE ? status->st_size : -1;
     entry->modified = status->st_mtim.tv_sec * G_USEC_PER_SEC + status->st_mtim.tv_nsec / 1000;
 }
 
-static bool local_stat(dv_transport *transport, const char *path, dv_entry *entry, dv_error *err)
+static bool local_stat(dv_transport *transport, const char *path, dv_file_info *entry,
+                       dv_error *err)
 {
     (void)transport;
     struct stat status;
-    *entry = (dv_entry){.kind = DV_ENTRY_MISSING};
+    *entry = (dv_file_info){.kind = DV_NO_FILE};
     if (stat(path, &status) != 0)
         return errno == ENOENT || errno == ENOTDIR || dv_fail_errno(err, "cannot open it");
     describe(&status, entry);
@@ -28,9 +29,9 @@ static bool local_stat(dv_transport *transport, const char *path, dv_entry *entr
 }
 
 /* What cannot be examined, such as a link to nothing, is listed as a file, which fails to open. */
-static dv_entry examine(int directory, const char *name)
+static dv_file_info examine(int directory, const char *name)
 {
-    dv_entry entry = {.name = g_strdup(name), .kind = DV_ENTRY_FILE};
+    dv_file_info entry = {.name = g_strdup(name), .kind = DV_PLAIN_FILE};
     struct stat status;
     if (fstatat(directory, name, &status, AT_SYMLINK_NOFOLLOW) != 0)
         return entry;
@@ -49,7 +50,7 @@ static bool local_list(dv_transport *transport, const char *path, GArray *entrie
     const struct dirent *next;
     for (errno = 0; (next = readdir(directory)); errno = 0) {
         if (strcmp(next->d_name, ".") != 0 && strcmp(next->d_name, "..") != 0) {
-            dv_entry entry = examine(dirfd(directory), next->d_name);
+            dv_file_info entry = examine(dirfd(directory), next->d_name);
             g_array_append_val(entries, entry);
         }
     }
@@ -58,7 +59,7 @@ static bool local_list(dv_transport *transport, const char *path, GArray *entrie
     return ok;
 }
 
-static dv_stream *local_open(dv_transport *transport, const char *path, const dv_entry *entry,
+static dv_stream *local_open(dv_transport *transport, const char *path, const dv_file_info *entry,
                              dv_error *err)
 {
     (void)transport;

@@ -74,8 +74,8 @@ static dv_stream *open_pipe(dv_file *file, char *const *spool_directory, dv_erro
 dv_stream *dv_stored_open(dv_file *file, int64_t *count, char *const *spool_directory,
                           dv_error *err)
 {
-    dv_stream *from = file->entry.kind == DV_ENTRY_PIPE ? open_pipe(file, spool_directory, err)
-                                                        : open_file(file, err);
+    dv_stream *from =
+        file->entry.kind == DV_PIPE ? open_pipe(file, spool_directory, err) : open_file(file, err);
     if (!from)
         return NULL;
     meter *m = g_new(meter, 1);
@@ -92,7 +92,7 @@ dv_stream *dv_stored_open(dv_file *file, int64_t *count, char *const *spool_dire
 
 bool dv_stored_checksum(const dv_file *file, dv_checksum *checksum, dv_error *err)
 {
-    if (file->entry.kind == DV_ENTRY_PIPE)
+    if (file->entry.kind == DV_PIPE)
         return dv_fail(err, "%s is a pipe, which cannot be read twice", file->name);
     dv_stream *stream = open_file(file, err);
     if (!stream)
@@ -108,10 +108,10 @@ bool dv_stored_checksum(const dv_file *file, dv_checksum *checksum, dv_error *er
     return size == 0 || dv_fail_within(err, "%s", file->name);
 }
 
-bool dv_stored_verify(dv_catalog *catalog, dv_error *err)
+bool dv_stored_verify(dv_file_list *located, dv_error *err)
 {
-    for (guint i = 0; i < catalog->files->len; i++) {
-        dv_file *file = dv_catalog_at(catalog, i);
+    for (guint i = 0; i < located->files->len; i++) {
+        dv_file *file = dv_file_list_at(located, i);
         dv_checksum actual;
         if (!file->checksum || !dv_transport_is_local(file->transport))
             continue;

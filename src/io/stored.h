@@ -1,7 +1,7 @@
 /* A located file's bytes as they are stored, counted and checked against its manifest. */
 #pragma once
 
-#include "io/catalog.h"
+#include "io/file_list.h"
 
 /* Adds what it reads to *count. A pipe is kept in *spool_directory while that is not NULL. */
 dv_stream *dv_stored_open(dv_file *file, int64_t *count, char *const *spool_directory,
@@ -10,4 +10,4 @@ dv_stream *dv_stored_open(dv_file *file, int64_t *count, char *const *spool_dire
 bool dv_stored_checksum(const dv_file *file, dv_checksum *checksum, dv_error *err);
 /* Checks the files of this machine that a manifest lists, before any row is written. Others are
  * checked as they are read, so as to be fetched only once. */
-bool dv_stored_verify(dv_catalog *catalog, dv_error *err);
+bool dv_stored_verify(dv_file_list *located, dv_error *err);

@@ -20,23 +20,23 @@ static const struct {
     {"webhdfs", dv_hdfs_transport_new}, {"swebhdfs", dv_hdfs_transport_new},
 };
 
-void dv_entry_clear(dv_entry *entry)
+void dv_file_info_clear(dv_file_info *entry)
 {
     g_clear_pointer(&entry->name, g_free);
     g_clear_pointer(&entry->version, g_free);
 }
 
-GArray *dv_entries_new(void)
+GArray *dv_listing_new(void)
 {
-    GArray *entries = g_array_new(false, false, sizeof(dv_entry));
-    g_array_set_clear_func(entries, (GDestroyNotify)dv_entry_clear);
+    GArray *entries = g_array_new(false, false, sizeof(dv_file_info));
+    g_array_set_clear_func(entries, (GDestroyNotify)dv_file_info_clear);
     return entries;
 }
 
 bool dv_transport_fetch(dv_transport *transport, const char *path, size_t limit, dv_buffer *out,
                         dv_error *err)
 {
-    dv_stream *stream = transport->open(transport, path, &(dv_entry){.size = -1}, err);
+    dv_stream *stream = transport->open(transport, path, &(dv_file_info){.size = -1}, err);
     bool ok = stream && dv_stream_slurp(stream, limit, out, err);
     dv_stream_close(stream);
     return ok || dv_fail_within(err, "%s%s", transport->origin, path);

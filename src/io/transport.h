@@ -4,21 +4,21 @@
 #include "config/settings.h"
 #include "io/stream.h"
 
-typedef enum dv_entry_kind {
-    DV_ENTRY_MISSING,
-    DV_ENTRY_FILE,
-    DV_ENTRY_DIRECTORY,
-    DV_ENTRY_PIPE, /* Or a device: it can be read once. */
-} dv_entry_kind;
+typedef enum dv_file_kind {
+    DV_NO_FILE,
+    DV_PLAIN_FILE,
+    DV_DIRECTORY,
+    DV_PIPE, /* Or a device: it can be read once. */
+} dv_file_kind;
 
-typedef struct dv_entry {
+typedef struct dv_file_info {
     char *name;       /* In a listing. */
     char *version;    /* What a server calls this content. May be NULL. */
     int64_t size;     /* Negative where unknown. */
     int64_t modified; /* Microseconds since 1970; 0 where unknown. */
-    dv_entry_kind kind;
+    dv_file_kind kind;
     bool linked; /* A symbolic link leads to it. */
-} dv_entry;
+} dv_file_info;
 
 /* A file that is being written in parts. It can pass between transports of the same URL. */
 typedef struct dv_upload {
@@ -59,11 +59,12 @@ typedef struct dv_transport {
     const char *origin;
     /* The path for a URL's path and query, where that is not the path itself. May be NULL. */
     char *(*path_of)(struct dv_transport *transport, const char *path, const char *query);
-    bool (*stat)(struct dv_transport *transport, const char *path, dv_entry *entry, dv_error *err);
-    /* Appends to an array from dv_entries_new. NULL where there are no directories. */
+    bool (*stat)(struct dv_transport *transport, const char *path, dv_file_info *entry,
+                 dv_error *err);
+    /* Appends to an array from dv_listing_new. NULL where there are no directories. */
     bool (*list)(struct dv_transport *transport, const char *path, GArray *entries, dv_error *err);
-    /* Reads the content that `entry` describes, or whatever is there if it is DV_ENTRY_MISSING. */
-    dv_stream *(*open)(struct dv_transport *transport, const char *path, const dv_entry *entry,
+    /* Reads the content that `entry` describes, or whatever is there if it is DV_NO_FILE. */
+    dv_stream *(*open)(struct dv_transport *transport, const char *path, const dv_file_info *entry,
                        dv_error *err);
     const dv_writing *writing; /* NULL for HTTP, and on this machine, which io/output serves. */
     void (*free)(struct dv_transport *transport);
@@ -74,9 +75,9 @@ static inline bool dv_transport_is_local(const dv_transport *transport)
     return transport->origin[0] == '\0';
 }
 
-void dv_entry_clear(dv_entry *entry);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(dv_entry, dv_entry_clear)
-GArray *dv_entries_new(void);
+void dv_file_info_clear(dv_file_info *entry);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(dv_file_info, dv_file_info_clear)
+GArray *dv_listing_new(void);
 
 /* Appends a whole file of at most `limit` bytes. */
 bool dv_transport_fetch(dv_transport *transport, const char *path, size_t limit, dv_buffer *out,

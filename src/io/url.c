@@ -19,6 +19,21 @@ bool dv_url_is_remote(const char *url)
     return scheme && !is_file_url(url) && g_str_has_prefix(url + strlen(scheme), "://");
 }
 
+/* In an object's key or an HDFS path, ? is a wildcard unless a parameter follows it. */
+size_t dv_url_bare_size(const char *url)
+{
+    if (!dv_url_is_remote(url))
+        return strlen(url);
+    if (g_str_has_prefix(g_uri_peek_scheme(url), "http"))
+        return strcspn(url, "?#");
+    for (const char *mark = strchr(url, '?'); mark; mark = strchr(mark + 1, '?')) {
+        size_t name = strspn(mark + 1, G_CSET_a_2_z G_CSET_A_2_Z ".");
+        if (name > 0 && mark[1 + name] == '=')
+            return (size_t)(mark - url);
+    }
+    return strlen(url);
+}
+
 static char *path_of_file_url(const char *url, dv_error *err)
 {
     const char *path = url + strlen("file:");

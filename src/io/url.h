@@ -7,6 +7,8 @@
 bool dv_url_is_standard(const char *url);
 /* SCHEME://..., other than a file: URL. */
 bool dv_url_is_remote(const char *url);
+/* Its length without the query or fragment that a remote URL may have. */
+size_t dv_url_bare_size(const char *url);
 /* The absolute path for a path, which may start with ~, or a file: URL. The caller frees it. */
 char *dv_url_local_path(const char *url, dv_error *err);
 

@@ -7,10 +7,8 @@
 #include "io/glob.h"
 #include "io/url.h"
 
-#define MAX_MANIFEST_BYTES (256 * DV_MIB)
-
 typedef struct walk {
-    dv_catalog *catalog;
+    dv_file_list *located;
     dv_transport *transport;
     dv_notes *notes;
     const char *root; /* The directory that was named, or that a glob matched. */
@@ -29,12 +27,12 @@ static bool fail_at(const walk *w, const char *path, dv_error *err)
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const dv_entry *)a)->name, ((const dv_entry *)b)->name);
+    return strcmp(((const dv_file_info *)a)->name, ((const dv_file_info *)b)->name);
 }
 
 static GArray *list(const walk *w, const char *path, dv_error *err)
 {
-    g_autoptr(GArray) entries = dv_entries_new();
+    g_autoptr(GArray) entries = dv_listing_new();
     bool ok = w->depth <= DV_MAX_NESTING ||
               dv_fail(err, "directories are nested more than %d deep", DV_MAX_NESTING);
     if (!ok || !dv_keep_going(err) || !w->transport->list(w->transport, path, entries, err)) {
@@ -45,16 +43,16 @@ static GArray *list(const walk *w, const char *path, dv_error *err)
     return g_steal_pointer(&entries);
 }
 
-static bool has_entry(GArray *entries, const char *name, dv_entry_kind kind)
+static bool has_entry(GArray *entries, const char *name, dv_file_kind kind)
 {
     guint index;
-    return g_array_binary_search(entries, &(dv_entry){.name = (char *)name}, by_name, &index) &&
-           g_array_index(entries, dv_entry, index).kind == kind;
+    return g_array_binary_search(entries, &(dv_file_info){.name = (char *)name}, by_name, &index) &&
+           g_array_index(entries, dv_file_info, index).kind == kind;
 }
 
-static dv_file *add(walk *w, const char *path, dv_entry *entry)
+static dv_file *add(walk *w, const char *path, dv_file_info *entry)
 {
-    dv_file *file = dv_catalog_add(w->catalog, w->transport, path, entry);
+    dv_file *file = dv_file_list_add(w->located, w->transport, path, entry);
     if (w->root) {
         file->base_size = strlen(w->transport->origin) + strlen(w->root);
         file->by_pattern = true;
@@ -63,22 +61,22 @@ static dv_file *add(walk *w, const char *path, dv_entry *entry)
     return file;
 }
 
-static void pass_over(walk *w, const char *path, const dv_entry *entry)
+static void pass_over(walk *w, const char *path, const dv_file_info *entry)
 {
     const char *origin = w->transport->origin;
-    bool directory = entry->kind == DV_ENTRY_DIRECTORY;
-    w->catalog->passed_over += !directory;
+    bool directory = entry->kind == DV_DIRECTORY;
+    w->located->passed_over += !directory;
     dv_note(w->notes, DV_DETAIL, "Passed over %s%s%s", origin, path, directory ? "/" : "");
-    if (!directory && entry->name[0] == '_' && !w->catalog->selection.pattern &&
-        dv_selection_has_suffix(&w->catalog->selection, entry->name))
+    if (!directory && entry->name[0] == '_' && !w->located->selection.pattern &&
+        dv_selection_has_suffix(&w->located->selection, entry->name))
         dv_note(w->notes, DV_WARNING,
                 "%s%s was passed over, as its name starts with _; connector.fileNamePattern can "
                 "take it",
                 origin, path);
 }
 
-static bool visit_listed(walk *w, const char *path, dv_entry *entry, const dv_manifest_file *listed,
-                         dv_error *err)
+static bool visit_listed(walk *w, const char *path, dv_file_info *entry,
+                         const dv_manifest_file *listed, dv_error *err)
 {
     if (entry->size != (int64_t)listed->bytes) {
         dv_fail(err,
@@ -88,7 +86,7 @@ static bool visit_listed(walk *w, const char *path, dv_entry *entry, const dv_ma
         return fail_at(w, path, err);
     }
     g_hash_table_remove(w->unseen, listed->path);
-    if (dv_selection_allows(&w->catalog->selection, path, dv_path_below(path, w->root))) {
+    if (dv_selection_allows(&w->located->selection, path, dv_path_below(path, w->root))) {
         dv_file *file = add(w, path, entry);
         file->manifest = w->manifest;
         file->checksum = &listed->checksum;
@@ -98,14 +96,14 @@ static bool visit_listed(walk *w, const char *path, dv_entry *entry, const dv_ma
     return true;
 }
 
-static bool visit_file(walk *w, const char *path, dv_entry *entry, dv_error *err)
+static bool visit_file(walk *w, const char *path, dv_file_info *entry, dv_error *err)
 {
     const dv_manifest_file *listed =
         w->export ? g_hash_table_lookup(w->unseen, dv_path_below(path, w->export)) : NULL;
     if (listed)
         return visit_listed(w, path, entry, listed, err);
-    if (entry->kind != DV_ENTRY_FILE ||
-        !dv_selection_takes(&w->catalog->selection, path, dv_path_below(path, w->root))) {
+    if (entry->kind != DV_PLAIN_FILE ||
+        !dv_selection_takes(&w->located->selection, path, dv_path_below(path, w->root))) {
         pass_over(w, path, entry);
     } else if (w->export) {
         dv_fail(err,
@@ -125,14 +123,14 @@ static bool visit_entries(walk *w, const char *directory, GArray *entries, dv_er
 {
     bool ok = true;
     for (guint i = 0; ok && i < entries->len; i++) {
-        dv_entry *entry = &g_array_index(entries, dv_entry, i);
+        dv_file_info *entry = &g_array_index(entries, dv_file_info, i);
         g_autofree char *path = dv_path_join(directory, entry->name);
         if (strcmp(entry->name, DV_MANIFEST_NAME) == 0 ||
             strcmp(entry->name, DV_UNFINISHED_NAME) == 0)
             continue;
-        if (entry->kind != DV_ENTRY_DIRECTORY)
+        if (entry->kind != DV_DIRECTORY)
             ok = visit_file(w, path, entry, err);
-        else if (!dv_selection_enters(&w->catalog->selection, entry->name))
+        else if (!dv_selection_enters(&w->located->selection, entry->name))
             pass_over(w, path, entry);
         else if (entry->linked)
             dv_note(w->notes, DV_WARNING,
@@ -145,30 +143,12 @@ static bool visit_entries(walk *w, const char *directory, GArray *entries, dv_er
     return ok;
 }
 
-static dv_manifest *read_manifest(const walk *w, const char *directory, dv_error *err)
-{
-    g_autofree char *path = dv_path_join(directory, DV_MANIFEST_NAME);
-    dv_buffer text = {0};
-    dv_manifest *manifest = NULL;
-    if (dv_transport_fetch(w->transport, path, MAX_MANIFEST_BYTES, &text, err)) {
-        cJSON *json = cJSON_ParseWithLength(text.data, text.size);
-        if (json || dv_fail(err, "it is not JSON"))
-            manifest = dv_manifest_from_json(json, err);
-        if (!manifest)
-            dv_fail_within(err, "%s%s is not a manifest that davit can use; remove it to go on",
-                           w->transport->origin, path);
-        cJSON_Delete(json);
-    }
-    dv_buffer_clear(&text);
-    return manifest;
-}
-
 static bool visit_export(walk *outer, const char *directory, GArray *entries, dv_error *err)
 {
-    dv_manifest *manifest = read_manifest(outer, directory, err);
+    dv_manifest *manifest = dv_manifest_fetch(outer->transport, directory, err);
     if (!manifest)
         return false;
-    g_ptr_array_add(outer->catalog->manifests, manifest);
+    g_ptr_array_add(outer->located->manifests, manifest);
     g_autoptr(GHashTable) unseen = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < manifest->files->len; i++)
         g_hash_table_insert(unseen, dv_manifest_at(manifest, i)->path, dv_manifest_at(manifest, i));
@@ -197,8 +177,8 @@ static bool visit_directory(walk *w, const char *path, dv_error *err)
     g_autoptr(GArray) entries = list(w, path, err);
     if (!entries)
         return false;
-    bool is_export = has_entry(entries, DV_MANIFEST_NAME, DV_ENTRY_FILE);
-    if (!is_export && has_entry(entries, DV_UNFINISHED_NAME, DV_ENTRY_DIRECTORY)) {
+    bool is_export = has_entry(entries, DV_MANIFEST_NAME, DV_PLAIN_FILE);
+    if (!is_export && has_entry(entries, DV_UNFINISHED_NAME, DV_DIRECTORY)) {
         dv_fail(err,
                 "the unload that writes it has not finished. Run that again, or remove %s to load "
                 "what is there",
@@ -212,13 +192,13 @@ static bool visit_directory(walk *w, const char *path, dv_error *err)
     return ok;
 }
 
-bool dv_walk_directory(dv_catalog *catalog, dv_transport *transport, const char *path,
+bool dv_walk_directory(dv_file_list *located, dv_transport *transport, const char *path,
                        dv_notes *notes, dv_error *err)
 {
-    walk w = {.catalog = catalog, .transport = transport, .notes = notes, .root = path};
+    walk w = {.located = located, .transport = transport, .notes = notes, .root = path};
     if (!visit_directory(&w, path, err))
         return false;
-    return w.found || dv_selection_fail(&catalog->selection, err) || fail_at(&w, path, err);
+    return w.found || dv_selection_fail(&located->selection, err) || fail_at(&w, path, err);
 }
 
 /* One level of a glob; or all that is left of it, where that can match any number of levels. */
@@ -232,9 +212,9 @@ typedef struct glob_step {
 static bool match_from(walk *w, const char *directory, const char *glob, dv_error *err);
 
 /* As in a shell, a wildcard does not match the start of a hidden name. */
-static bool can_match(const glob_step *step, const dv_entry *entry)
+static bool can_match(const glob_step *step, const dv_file_info *entry)
 {
-    if (entry->kind == DV_ENTRY_DIRECTORY && entry->name[0] == '_' && strchr(entry->name, '='))
+    if (entry->kind == DV_DIRECTORY && entry->name[0] == '_' && strchr(entry->name, '='))
         return true;
     return !dv_is_hidden(entry->name) || entry->name[0] == dv_path_last(step->text)[0];
 }
@@ -245,14 +225,14 @@ static bool match_in(walk *w, const char *directory, const glob_step *step, dv_e
     bool ok = entries != NULL;
     w->depth++;
     for (guint i = 0; ok && i < entries->len; i++) {
-        dv_entry *entry = &g_array_index(entries, dv_entry, i);
+        dv_file_info *entry = &g_array_index(entries, dv_file_info, i);
         g_autofree char *path = dv_path_join(directory, entry->name);
         const char *subject = step->start ? dv_path_below(path, step->start) : entry->name;
         bool matches = dv_glob_matches(step->glob, subject);
         if (!can_match(step, entry)) {
             if (matches && !step->rest)
                 pass_over(w, path, entry);
-        } else if (entry->kind != DV_ENTRY_DIRECTORY) {
+        } else if (entry->kind != DV_DIRECTORY) {
             if (matches && !step->rest)
                 add(w, path, entry);
         } else if (step->start) {
@@ -294,10 +274,10 @@ static bool match_from(walk *w, const char *directory, const char *glob, dv_erro
     return compiled ? match_in(w, directory, &step, err) : fail_at(w, directory, err);
 }
 
-bool dv_walk_glob(dv_catalog *catalog, dv_transport *transport, const char *glob, size_t fixed,
+bool dv_walk_glob(dv_file_list *located, dv_transport *transport, const char *glob, size_t fixed,
                   dv_notes *notes, dv_error *err)
 {
-    walk w = {.catalog = catalog, .transport = transport, .notes = notes};
+    walk w = {.located = located, .transport = transport, .notes = notes};
     const char *rest = glob + fixed + strcspn(glob + fixed, "*?[{");
     while (rest[-1] != '/')
         rest--;

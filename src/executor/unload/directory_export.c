@@ -42,7 +42,7 @@ static dv_sink *create_file(dv_export *export, uint64_t *number, dv_error *err)
 {
     directory_export *self = (directory_export *)export;
     *number = ++self->last_number;
-    return dv_directory_create(self->directory, *number, err);
+    return self->directory->create(self->directory, *number, err);
 }
 
 static bool name_saved_files(directory_export *self, dv_error *err)
@@ -50,8 +50,8 @@ static bool name_saved_files(directory_export *self, dv_error *err)
     for (; !self->old && self->named < self->saved; self->named++) {
         uint64_t number = number_of(self, self->named);
         const char *path = dv_manifest_at(self->manifest, self->named)->path;
-        if (dv_directory_size_of_waiting(self->directory, number) >= 0 &&
-            !dv_directory_publish(self->directory, number, path, err))
+        if (self->directory->size_of_waiting(self->directory, number) >= 0 &&
+            !self->directory->publish(self->directory, number, path, err))
             return false;
     }
     return true;
@@ -86,7 +86,7 @@ static bool save(directory_export *self, dv_error *err)
 {
     int64_t start = g_get_monotonic_time();
     fill_state(self);
-    if (!dv_directory_sync_waiting(self->directory, err) || !dv_state_save(self->state, err))
+    if (!self->directory->sync_waiting(self->directory, err) || !dv_state_save(self->state, err))
         return false;
     int64_t now = g_get_monotonic_time();
     self->save_at = now + (now - start) * SAVE_SPACING;
@@ -142,7 +142,7 @@ static bool names_are_free(const directory_export *self, dv_error *err)
     for (size_t i = 0; i < self->manifest->files->len; i++) {
         const char *path = dv_manifest_at(self->manifest, i)->path;
         if (!g_hash_table_contains(leaving, path) &&
-            dv_directory_size_of(self->directory, path) >= 0)
+            self->directory->size_of(self->directory, path) >= 0)
             return dv_fail(err,
                            "%s/%s is not part of the old export, so it is not replaced; move it "
                            "away and run the same command again",
@@ -156,9 +156,9 @@ static bool remove_old(directory_export *self, dv_error *err)
     if (!names_are_free(self, err))
         return false;
     for (size_t i = 0; i < self->old->files->len; i++)
-        if (!dv_directory_remove(self->directory, dv_manifest_at(self->old, i)->path, err))
+        if (!self->directory->remove(self->directory, dv_manifest_at(self->old, i)->path, err))
             return false;
-    if (!dv_directory_remove(self->directory, DV_MANIFEST_NAME, err))
+    if (!self->directory->remove(self->directory, DV_MANIFEST_NAME, err))
         return false;
     g_clear_pointer(&self->old, dv_manifest_free);
     return save(self, err);
@@ -169,7 +169,8 @@ static bool end_early(directory_export *self, dv_error *err)
     if (has_unsaved(self) && !save(self, err))
         return false;
     if (self->saved == 0)
-        return dv_directory_end(self->directory, NULL, err) && dv_state_remove(self->state, err);
+        return self->directory->end(self->directory, NULL, err) &&
+               dv_state_remove(self->state, err);
     dv_note(self->context->notes, DV_INFO,
             "The finished files are kept (%zu). Run the same command again to go on.", self->saved);
     return true;
@@ -188,16 +189,18 @@ static bool end_export(dv_export *export, dv_ending ending, dv_error *err)
     }
     /* A range that cannot be resumed must not be saved as left to do. */
     if (!whole && !export->resumable)
-        return settle_and_name(self, err) && dv_directory_end(self->directory, NULL, err);
+        return settle_and_name(self, err) && self->directory->end(self->directory, NULL, err);
     const dv_manifest *manifest = whole && self->output->manifest ? self->manifest : NULL;
     return save(self, err) && (!self->old || remove_old(self, err)) &&
-           dv_directory_end(self->directory, manifest, err) && dv_state_remove(self->state, err);
+           self->directory->end(self->directory, manifest, err) &&
+           dv_state_remove(self->state, err);
 }
 
 static void free_export(dv_export *export)
 {
     directory_export *self = (directory_export *)export;
-    dv_directory_close(self->directory);
+    if (self->directory)
+        self->directory->close(self->directory);
     dv_state_close(self->state);
     dv_manifest_free(self->old);
     dv_manifest_free(self->manifest);
@@ -214,8 +217,8 @@ static bool check_kept_files(directory_export *self, GHashTable *kept, dv_error 
     for (size_t i = 0; i < self->manifest->files->len; i++) {
         const dv_manifest_file *file = dv_manifest_at(self->manifest, i);
         uint64_t number = number_of(self, i);
-        if (dv_directory_size_of_waiting(self->directory, number) != (int64_t)file->bytes &&
-            dv_directory_size_of(self->directory, file->path) != (int64_t)file->bytes)
+        if (self->directory->size_of_waiting(self->directory, number) != (int64_t)file->bytes &&
+            self->directory->size_of(self->directory, file->path) != (int64_t)file->bytes)
             return dv_fail(err,
                            "%s/%s, from the run that this one continues, is missing or has "
                            "changed; put it back, or remove the directory to start again",
@@ -271,7 +274,7 @@ static void tell_of_resuming(directory_export *self)
 static bool make_way(directory_export *self, bool resuming, dv_error *err)
 {
     const char *path = self->output->path;
-    if (!dv_manifest_read(path, &self->old, err))
+    if (!self->directory->read_manifest(self->directory, &self->old, err))
         return false;
     if (self->old)
         return self->output->replace ||
@@ -280,11 +283,11 @@ static bool make_way(directory_export *self, bool resuming, dv_error *err)
                        "connector.ifExists = replace",
                        path);
     g_autofree char *found = NULL;
-    if (!resuming && !dv_directory_find_any(self->directory, &found, err))
+    if (!resuming && !self->directory->find_any(self->directory, &found, err))
         return false;
     if (!found)
         return true;
-    if (dv_directory_is_unfinished(self->directory))
+    if (self->directory->is_unfinished(self->directory))
         return dv_fail(err,
                        "%s holds an unfinished unload with other settings or another job.state; "
                        "finish that one, or remove the directory",
@@ -296,7 +299,7 @@ static bool make_way(directory_export *self, bool resuming, dv_error *err)
 static bool begin(directory_export *self, const dv_scan_traits *traits, dv_error *err)
 {
     const cJSON *document = dv_state_document(self->state);
-    bool resuming = dv_directory_is_unfinished(self->directory) &&
+    bool resuming = self->directory->is_unfinished(self->directory) &&
                     g_strcmp0(dv_json_text(document, "identity"), self->digest) == 0;
     bool way_is_made = resuming && !cJSON_IsTrue(cJSON_GetObjectItem(document, "replacing"));
     if (!way_is_made && !make_way(self, resuming, err))
@@ -316,7 +319,7 @@ static bool begin(directory_export *self, const dv_scan_traits *traits, dv_error
     for (size_t i = 0; i < self->rests->len; i++)
         self->ranges[i] = g_strdup(self->rests->pdata[i]);
     self->export.ranges = (const char *const *)self->ranges;
-    return dv_directory_begin(self->directory, kept, err) && name_saved_files(self, err);
+    return self->directory->begin(self->directory, kept, err) && name_saved_files(self, err);
 }
 
 dv_export *dv_directory_export(const dv_context *context, const dv_output *output,
@@ -340,7 +343,10 @@ dv_export *dv_directory_export(const dv_context *context, const dv_output *outpu
         .numbers = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
         .rests = g_ptr_array_new_with_free_func(g_free),
     };
-    self->directory = self->state ? dv_directory_open(output->path, err) : NULL;
+    if (self->state)
+        self->directory = output->destination
+                              ? dv_remote_directory_open(output->destination, context->notes)
+                              : dv_local_directory_open(output->path, err);
     if (self->directory && begin(self, traits, err))
         return &self->export;
     free_export(&self->export);

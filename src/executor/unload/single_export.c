@@ -16,7 +16,8 @@ static dv_sink *create_file(dv_export *export, uint64_t *number, dv_error *err)
 {
     single_export *single = (single_export *)export;
     *number = 1;
-    return single->draft ? dv_draft_sink(single->draft, err) : dv_stream_sink(single->path, err);
+    return single->draft ? single->draft->sink(single->draft, err)
+                         : dv_stream_sink(single->path, err);
 }
 
 static bool accept_file(dv_export *export, const dv_delivery *delivery, G_GNUC_UNUSED dv_error *err)
@@ -34,7 +35,7 @@ static bool end_export(dv_export *export, dv_ending ending, dv_error *err)
     single_export *single = (single_export *)export;
     if (!single->draft || !single->has_file || ending == DV_ENDED_EARLY)
         return true;
-    if (!dv_draft_publish(single->draft, err))
+    if (!single->draft->publish(single->draft, err))
         return false;
     dv_settle_written(single->ledger, single->finished.rows, single->finished.bytes);
     return true;
@@ -42,7 +43,9 @@ static bool end_export(dv_export *export, dv_ending ending, dv_error *err)
 
 static void free_export(dv_export *export)
 {
-    dv_draft_close(((single_export *)export)->draft);
+    dv_draft *draft = ((single_export *)export)->draft;
+    if (draft)
+        draft->close(draft);
     g_free(export);
 }
 
@@ -51,7 +54,9 @@ dv_export *dv_single_export(const dv_context *context, const dv_output *output,
 {
     dv_draft *draft = NULL;
     if (output->kind == DV_OUTPUT_FILE) {
-        draft = dv_draft_open(output->path, output->replace, err);
+        draft = output->destination ? dv_remote_draft_open(output->destination, output->replace,
+                                                           context->notes, err)
+                                    : dv_local_draft_open(output->path, output->replace, err);
         if (!draft)
             return NULL;
     }

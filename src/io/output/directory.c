@@ -8,17 +8,19 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-struct dv_directory {
+typedef struct local_directory {
+    dv_directory base;
     char *path, *waiting;
     int lock;
     GHashTable *touched; /* Directories with entries that are not yet durable. */
-};
+} local_directory;
 
-struct dv_draft {
+typedef struct local_draft {
+    dv_draft base;
     char *path, *hidden;
     int fd;
     bool replace, published;
-};
+} local_draft;
 
 /* Some file systems cannot sync a directory, and say EINVAL. */
 static bool sync_directory(const char *path, dv_error *err)
@@ -76,31 +78,14 @@ static bool is_real_directory(const char *path)
     return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static char *waiting_path(const dv_directory *directory, uint64_t number)
+static char *waiting_path(const local_directory *directory, uint64_t number)
 {
     return g_strdup_printf("%s/%" PRIu64, directory->waiting, number);
 }
 
-dv_directory *dv_directory_open(const char *path, dv_error *err)
+static void directory_close(dv_directory *base)
 {
-    if (!make_directory(path, err))
-        return NULL;
-    dv_directory *directory = g_new0(dv_directory, 1);
-    directory->path = g_strdup(path);
-    directory->waiting = g_build_filename(path, DV_UNFINISHED_NAME, NULL);
-    directory->touched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    directory->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (directory->lock < 0 ? dv_fail_errno(err, "cannot open %s", path)
-                            : lock_out_others(directory->lock, path, err))
-        return directory;
-    dv_directory_close(directory);
-    return NULL;
-}
-
-void dv_directory_close(dv_directory *directory)
-{
-    if (!directory)
-        return;
+    local_directory *directory = (local_directory *)base;
     if (directory->lock >= 0)
         close(directory->lock);
     g_hash_table_unref(directory->touched);
@@ -109,8 +94,9 @@ void dv_directory_close(dv_directory *directory)
     g_free(directory);
 }
 
-bool dv_directory_is_unfinished(const dv_directory *directory)
+static bool directory_is_unfinished(dv_directory *base)
 {
+    local_directory *directory = (local_directory *)base;
     return is_real_directory(directory->waiting);
 }
 
@@ -123,8 +109,9 @@ static GDir *list(const char *path, dv_error *err)
     return entries;
 }
 
-bool dv_directory_find_any(const dv_directory *directory, char **name, dv_error *err)
+static bool directory_find_any(dv_directory *base, char **name, dv_error *err)
 {
+    local_directory *directory = (local_directory *)base;
     *name = NULL;
     g_autoptr(GDir) entries = list(directory->path, err);
     for (const char *entry; entries && !*name && (entry = g_dir_read_name(entries));)
@@ -134,19 +121,21 @@ bool dv_directory_find_any(const dv_directory *directory, char **name, dv_error 
     return entries != NULL;
 }
 
-int64_t dv_directory_size_of(const dv_directory *directory, const char *path)
+static int64_t directory_size_of(dv_directory *base, const char *path)
 {
+    local_directory *directory = (local_directory *)base;
     g_autofree char *whole = g_build_filename(directory->path, path, NULL);
     return size_of(whole);
 }
 
-int64_t dv_directory_size_of_waiting(const dv_directory *directory, uint64_t number)
+static int64_t directory_size_of_waiting(dv_directory *base, uint64_t number)
 {
+    local_directory *directory = (local_directory *)base;
     g_autofree char *path = waiting_path(directory, number);
     return size_of(path);
 }
 
-static bool sweep(const dv_directory *directory, GHashTable *kept, dv_error *err)
+static bool sweep(const local_directory *directory, GHashTable *kept, dv_error *err)
 {
     g_autoptr(GDir) entries = list(directory->waiting, err);
     for (const char *entry; entries && (entry = g_dir_read_name(entries));) {
@@ -161,17 +150,19 @@ static bool sweep(const dv_directory *directory, GHashTable *kept, dv_error *err
     return entries != NULL;
 }
 
-bool dv_directory_begin(dv_directory *directory, GHashTable *kept, dv_error *err)
+static bool directory_begin(dv_directory *base, GHashTable *kept, dv_error *err)
 {
-    if (dv_directory_is_unfinished(directory))
+    local_directory *directory = (local_directory *)base;
+    if (directory_is_unfinished(&directory->base))
         return sweep(directory, kept, err);
     if (mkdir(directory->waiting, 0777) != 0)
         return dv_fail_errno(err, "cannot write to %s", directory->path);
     return sync_directory(directory->path, err);
 }
 
-dv_sink *dv_directory_create(const dv_directory *directory, uint64_t number, dv_error *err)
+static dv_sink *directory_create(dv_directory *base, uint64_t number, dv_error *err)
 {
+    local_directory *directory = (local_directory *)base;
     g_autofree char *path = waiting_path(directory, number);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) {
@@ -181,14 +172,15 @@ dv_sink *dv_directory_create(const dv_directory *directory, uint64_t number, dv_
     return dv_file_sink(fd, path, directory->path);
 }
 
-bool dv_directory_sync_waiting(const dv_directory *directory, dv_error *err)
+static bool directory_sync_waiting(dv_directory *base, dv_error *err)
 {
+    local_directory *directory = (local_directory *)base;
     return sync_directory(directory->waiting, err);
 }
 
 /* Visits the directories on the way to `path`, making them if asked. Refuses a link, which would
  * lead outside the export. */
-static bool walk_to(dv_directory *directory, const char *path, bool make, dv_error *err)
+static bool walk_to(local_directory *directory, const char *path, bool make, dv_error *err)
 {
     for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
         g_autofree char *step =
@@ -203,15 +195,17 @@ static bool walk_to(dv_directory *directory, const char *path, bool make, dv_err
     return true;
 }
 
-bool dv_directory_publish(dv_directory *directory, uint64_t number, const char *path, dv_error *err)
+static bool directory_publish(dv_directory *base, uint64_t number, const char *path, dv_error *err)
 {
+    local_directory *directory = (local_directory *)base;
     g_autofree char *from = waiting_path(directory, number);
     g_autofree char *to = g_build_filename(directory->path, path, NULL);
     return walk_to(directory, path, true, err) && rename_to_new(from, to, err);
 }
 
-bool dv_directory_remove(dv_directory *directory, const char *path, dv_error *err)
+static bool directory_remove(dv_directory *base, const char *path, dv_error *err)
 {
+    local_directory *directory = (local_directory *)base;
     if (!walk_to(directory, path, false, err))
         return false;
     g_autofree char *whole = g_strconcat(directory->path, "/", path, NULL);
@@ -225,24 +219,21 @@ bool dv_directory_remove(dv_directory *directory, const char *path, dv_error *er
     return true;
 }
 
-static bool write_manifest(dv_directory *directory, const dv_manifest *manifest, dv_error *err)
+static bool write_manifest(local_directory *directory, const dv_manifest *manifest, dv_error *err)
 {
-    dv_sink *sink = dv_directory_create(directory, 0, err);
+    dv_sink *sink = directory_create(&directory->base, 0, err);
     if (!sink)
         return false;
-    cJSON *json = dv_manifest_to_json(manifest);
-    char *text = cJSON_Print(json);
-    bool written = sink->write(sink, dv_slice_of(text), err) &&
-                   sink->write(sink, dv_slice_of("\n"), err) && sink->finish(sink, err);
-    cJSON_free(text);
-    cJSON_Delete(json);
+    g_autofree char *text = dv_manifest_print(manifest);
+    bool written = sink->write(sink, dv_slice_of(text), err) && sink->finish(sink, err);
     sink->free(sink);
-    return written && dv_directory_remove(directory, DV_MANIFEST_NAME, err) &&
-           dv_directory_publish(directory, 0, DV_MANIFEST_NAME, err);
+    return written && directory_remove(&directory->base, DV_MANIFEST_NAME, err) &&
+           directory_publish(&directory->base, 0, DV_MANIFEST_NAME, err);
 }
 
-bool dv_directory_end(dv_directory *directory, const dv_manifest *manifest, dv_error *err)
+static bool directory_end(dv_directory *base, const dv_manifest *manifest, dv_error *err)
 {
+    local_directory *directory = (local_directory *)base;
     GHashTableIter touched;
     g_hash_table_iter_init(&touched, directory->touched);
     for (void *path; g_hash_table_iter_next(&touched, &path, NULL);)
@@ -255,8 +246,49 @@ bool dv_directory_end(dv_directory *directory, const dv_manifest *manifest, dv_e
     return sync_directory(directory->path, err);
 }
 
+static bool directory_read_manifest(dv_directory *base, dv_manifest **manifest, dv_error *err)
+{
+    *manifest = NULL;
+    if (directory_size_of(base, DV_MANIFEST_NAME) < 0)
+        return true;
+    dv_transport *transport = dv_local_transport_new();
+    *manifest = dv_manifest_fetch(transport, ((local_directory *)base)->path, err);
+    transport->free(transport);
+    return *manifest != NULL;
+}
+
+dv_directory *dv_local_directory_open(const char *path, dv_error *err)
+{
+    if (!make_directory(path, err))
+        return NULL;
+    local_directory *directory = g_new0(local_directory, 1);
+    directory->base = (dv_directory){
+        .is_unfinished = directory_is_unfinished,
+        .find_any = directory_find_any,
+        .read_manifest = directory_read_manifest,
+        .size_of = directory_size_of,
+        .size_of_waiting = directory_size_of_waiting,
+        .begin = directory_begin,
+        .create = directory_create,
+        .sync_waiting = directory_sync_waiting,
+        .publish = directory_publish,
+        .remove = directory_remove,
+        .end = directory_end,
+        .close = directory_close,
+    };
+    directory->path = g_strdup(path);
+    directory->waiting = g_build_filename(path, DV_UNFINISHED_NAME, NULL);
+    directory->touched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    directory->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (directory->lock < 0 ? dv_fail_errno(err, "cannot open %s", path)
+                            : lock_out_others(directory->lock, path, err))
+        return &directory->base;
+    directory_close(&directory->base);
+    return NULL;
+}
+
 /* The hidden name is the same in every run, so that what a killed run left is used up. */
-static bool claim_hidden(dv_draft *draft, dv_error *err)
+static bool claim_hidden(local_draft *draft, dv_error *err)
 {
     int flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
     int stale = open(draft->hidden, flags);
@@ -279,26 +311,9 @@ static bool claim_hidden(dv_draft *draft, dv_error *err)
     return lock_out_others(draft->fd, draft->path, err);
 }
 
-dv_draft *dv_draft_open(const char *path, bool replace, dv_error *err)
+static dv_sink *draft_sink(dv_draft *base, dv_error *err)
 {
-    if (!replace && size_of(path) >= 0) {
-        dv_fail(err, "%s exists; choose another name, or set connector.ifExists = replace", path);
-        return NULL;
-    }
-    g_autofree char *parent = g_path_get_dirname(path);
-    g_autofree char *name = g_path_get_basename(path);
-    dv_draft *draft = g_new(dv_draft, 1);
-    *draft = (dv_draft){.path = g_strdup(path),
-                        .hidden = g_strdup_printf("%s/.%.240s.unfinished", parent, name),
-                        .fd = -1,
-                        .replace = replace};
-    if (!make_directory(parent, err) || !claim_hidden(draft, err))
-        g_clear_pointer(&draft, dv_draft_close);
-    return draft;
-}
-
-dv_sink *dv_draft_sink(const dv_draft *draft, dv_error *err)
-{
+    local_draft *draft = (local_draft *)base;
     int fd = dup(draft->fd);
     if (fd < 0) {
         dv_fail_errno(err, "cannot write to %s", draft->path);
@@ -307,8 +322,9 @@ dv_sink *dv_draft_sink(const dv_draft *draft, dv_error *err)
     return dv_file_sink(fd, draft->hidden, draft->path);
 }
 
-bool dv_draft_publish(dv_draft *draft, dv_error *err)
+static bool draft_publish(dv_draft *base, dv_error *err)
 {
+    local_draft *draft = (local_draft *)base;
     if (!draft->replace && !rename_to_new(draft->hidden, draft->path, err))
         return false;
     if (draft->replace && rename(draft->hidden, draft->path) != 0)
@@ -318,10 +334,9 @@ bool dv_draft_publish(dv_draft *draft, dv_error *err)
     return sync_directory(parent, err);
 }
 
-void dv_draft_close(dv_draft *draft)
+static void draft_close(dv_draft *base)
 {
-    if (!draft)
-        return;
+    local_draft *draft = (local_draft *)base;
     if (draft->fd >= 0) {
         if (!draft->published)
             unlink(draft->hidden);
@@ -330,4 +345,25 @@ void dv_draft_close(dv_draft *draft)
     g_free(draft->path);
     g_free(draft->hidden);
     g_free(draft);
+}
+
+dv_draft *dv_local_draft_open(const char *path, bool replace, dv_error *err)
+{
+    if (!replace && size_of(path) >= 0) {
+        dv_fail(err, "%s exists; choose another name, or set connector.ifExists = replace", path);
+        return NULL;
+    }
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    local_draft *draft = g_new(local_draft, 1);
+    *draft =
+        (local_draft){.base = {.sink = draft_sink, .publish = draft_publish, .close = draft_close},
+                      .path = g_strdup(path),
+                      .hidden = g_strdup_printf("%s/.%.240s.unfinished", parent, name),
+                      .fd = -1,
+                      .replace = replace};
+    if (make_directory(parent, err) && claim_hidden(draft, err))
+        return &draft->base;
+    draft_close(&draft->base);
+    return NULL;
 }

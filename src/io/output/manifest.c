@@ -3,6 +3,11 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "core/bounds.h"
+#include "io/url.h"
+
+#define MAX_MANIFEST_BYTES (256 * DV_MIB)
+
 #define MAX_EXACT_COUNT 9007199254740992.0
 
 enum {
@@ -138,23 +143,32 @@ dv_manifest *dv_manifest_from_json(const cJSON *json, dv_error *err)
     return manifest;
 }
 
-bool dv_manifest_read(const char *directory, dv_manifest **manifest, dv_error *err)
+char *dv_manifest_print(const dv_manifest *manifest)
 {
-    *manifest = NULL;
-    g_autofree char *path = g_build_filename(directory, DV_MANIFEST_NAME, NULL);
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return true;
-    g_autofree char *text = NULL;
-    g_autoptr(GError) failure = NULL;
-    if (!g_file_get_contents(path, &text, NULL, &failure))
-        return dv_fail(err, "%s", failure->message);
-    cJSON *json = cJSON_Parse(text);
-    if (json)
-        *manifest = dv_manifest_from_json(json, err);
-    else
-        dv_fail(err, "it is not JSON");
+    cJSON *json = dv_manifest_to_json(manifest);
+    char *printed = cJSON_Print(json);
+    char *text = g_strconcat(printed, "\n", NULL);
+    cJSON_free(printed);
     cJSON_Delete(json);
-    return *manifest || dv_fail_within(err, "%s is not a manifest that davit can use", path);
+    return text;
+}
+
+dv_manifest *dv_manifest_fetch(dv_transport *transport, const char *directory, dv_error *err)
+{
+    g_autofree char *path = dv_path_join(directory, DV_MANIFEST_NAME);
+    dv_buffer text = {0};
+    dv_manifest *manifest = NULL;
+    if (dv_transport_fetch(transport, path, MAX_MANIFEST_BYTES, &text, err)) {
+        cJSON *json = cJSON_ParseWithLength(text.data, text.size);
+        if (json || dv_fail(err, "it is not JSON"))
+            manifest = dv_manifest_from_json(json, err);
+        if (!manifest)
+            dv_fail_within(err, "%s%s is not a manifest that davit can use, and has to be removed",
+                           transport->origin, path);
+        cJSON_Delete(json);
+    }
+    dv_buffer_clear(&text);
+    return manifest;
 }
 
 dv_hasher *dv_hasher_new(void)

@@ -4,8 +4,7 @@
 #include <cjson/cJSON.h>
 #include <stdint.h>
 
-#include "core/error.h"
-#include "core/slice.h"
+#include "io/transport.h"
 
 #define DV_MANIFEST_NAME "_manifest"
 /* A subdirectory that exists from the start of an unload until its export is whole. */
@@ -43,8 +42,10 @@ static inline dv_manifest_file *dv_manifest_at(const dv_manifest *manifest, size
 
 cJSON *dv_manifest_to_json(const dv_manifest *manifest);
 dv_manifest *dv_manifest_from_json(const cJSON *json, dv_error *err);
-/* Succeeds with *manifest NULL where the directory has none. */
-bool dv_manifest_read(const char *directory, dv_manifest **manifest, dv_error *err);
+/* The text of its file. The caller frees it. */
+char *dv_manifest_print(const dv_manifest *manifest);
+/* Reads the manifest of a directory that has one. */
+dv_manifest *dv_manifest_fetch(dv_transport *transport, const char *directory, dv_error *err);
 
 typedef struct dv_hasher dv_hasher;
 

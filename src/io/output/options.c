@@ -73,6 +73,16 @@ static bool is(const dv_settings *settings, const char *path, const char *choice
     return g_strcmp0(dv_setting_text(settings, path), choice) == 0;
 }
 
+/* Returns its name. */
+static char *open_remote(const dv_settings *settings, const char *url, dv_output *output,
+                         dv_error *err)
+{
+    output->destination = dv_destination_open(settings, url, err);
+    return output->destination ? g_strconcat(dv_destination_transport(output->destination)->origin,
+                                             dv_destination_path(output->destination), NULL)
+                               : NULL;
+}
+
 static bool locate(const dv_settings *settings, bool url_has_format, dv_output *output,
                    dv_error *err)
 {
@@ -82,22 +92,21 @@ static bool locate(const dv_settings *settings, bool url_has_format, dv_output *
         return dv_fail(err, "an unload writes to one place: give one url, and no urlfile");
     if (dv_url_is_standard(urls[0]))
         return true;
-    if (dv_url_is_remote(urls[0]))
-        return dv_fail(err, "an unload writes to a local path or to -, not to a remote URL");
-    output->path = dv_url_local_path(urls[0], err);
+    output->path = dv_url_is_remote(urls[0]) ? open_remote(settings, urls[0], output, err)
+                                             : dv_url_local_path(urls[0], err);
     if (!output->path)
         return false;
 
+    g_autofree char *bare = g_strndup(urls[0], dv_url_bare_size(urls[0]));
     struct stat status;
     size_t stem = 0;
-    mode_t mode = stat(output->path, &status) == 0 ? status.st_mode : 0;
-    bool has_suffix =
-        url_has_format || dv_compression_of_name(urls[0], &stem) != DV_COMPRESSION_NONE;
+    mode_t mode = !output->destination && stat(output->path, &status) == 0 ? status.st_mode : 0;
+    bool has_suffix = url_has_format || dv_compression_of_name(bare, &stem) != DV_COMPRESSION_NONE;
     bool named_like_file = is(settings, "outputKind", "auto") ? has_suffix && !S_ISDIR(mode)
                                                               : is(settings, "outputKind", "file");
     if (S_ISFIFO(mode) || S_ISCHR(mode))
         output->kind = DV_OUTPUT_STREAM;
-    else if (named_like_file && !g_str_has_suffix(urls[0], "/"))
+    else if (named_like_file && !g_str_has_suffix(bare, "/"))
         output->kind = DV_OUTPUT_FILE;
     else
         output->kind = DV_OUTPUT_DIRECTORY;
@@ -182,6 +191,7 @@ bool dv_output_read(const dv_settings *settings, const char *suffix, bool url_ha
 
 void dv_output_clear(dv_output *output)
 {
+    dv_destination_close(output->destination);
     g_free(output->path);
     g_free(output->name_format);
 }

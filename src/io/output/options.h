@@ -7,6 +7,7 @@
 #include "io/charset.h"
 #include "io/compression.h"
 #include "io/output/packing.h"
+#include "io/output/remote_file.h"
 
 typedef enum dv_output_kind {
     DV_OUTPUT_STREAM,
@@ -16,7 +17,8 @@ typedef enum dv_output_kind {
 
 typedef struct dv_output {
     dv_output_kind kind;
-    char *path; /* Absolute; NULL for standard output. */
+    char *path;                  /* Absolute, or a URL with no secret; NULL for standard output. */
+    dv_destination *destination; /* NULL on this machine. */
     char *name_format;
     const char *encoding;
     dv_charset charset;

@@ -25,8 +25,8 @@ typedef struct download {
     dv_stream stream;
     dv_remote *remote;
     char *path;
-    dv_entry file; /* What every response must agree with. */
-    bool located;  /* `file` is what the transport's `stat` says. */
+    dv_file_info file; /* What every response must agree with. */
+    bool located;      /* `file` is what the transport's `stat` says. */
     bool answered, retried, in_ranges;
     part parts[MAX_CONNECTIONS]; /* In order; the first is being read. */
     size_t part_count, connections;
@@ -40,7 +40,7 @@ static bool fail_changed(dv_error *err)
                         "suspect. Load it when nothing is writing to it");
 }
 
-static bool agrees(const dv_entry *known, const dv_entry *seen)
+static bool agrees(const dv_file_info *known, const dv_file_info *seen)
 {
     return (known->size < 0 || seen->size < 0 || known->size == seen->size) &&
            (!known->version || g_strcmp0(known->version, seen->version) == 0);
@@ -49,9 +49,9 @@ static bool agrees(const dv_entry *known, const dv_entry *seen)
 static bool is_unchanged(const download *d, dv_error *err)
 {
     dv_transport *transport = &d->remote->transport;
-    g_auto(dv_entry) now = {0};
+    g_auto(dv_file_info) now = {0};
     return transport->stat(transport, d->path, &now, err) &&
-           ((now.kind == DV_ENTRY_FILE && agrees(&d->file, &now)) || fail_changed(err));
+           ((now.kind == DV_PLAIN_FILE && agrees(&d->file, &now)) || fail_changed(err));
 }
 
 static void stop_part(part *p)
@@ -95,7 +95,7 @@ static bool accept_response(download *d, part *p, dv_error *err)
     p->accepted = true;
     if (d->remote->spans_in_url)
         return true;
-    g_auto(dv_entry) seen = {0};
+    g_auto(dv_file_info) seen = {0};
     dv_exchange_describe(p->exchange, &seen);
     if (!agrees(&d->file, &seen))
         return fail_changed(err);
@@ -275,22 +275,22 @@ static void download_close(dv_stream *stream)
 {
     download *d = (download *)stream;
     restart_at(d, 0);
-    dv_entry_clear(&d->file);
+    dv_file_info_clear(&d->file);
     g_free(d->path);
     g_free(d);
 }
 
-dv_stream *dv_download(dv_transport *transport, const char *path, const dv_entry *entry,
+dv_stream *dv_download(dv_transport *transport, const char *path, const dv_file_info *entry,
                        dv_error *err)
 {
     dv_remote *remote = (dv_remote *)transport;
-    g_auto(dv_entry) found = {0};
-    if (entry->kind == DV_ENTRY_MISSING && remote->spans_in_url) {
+    g_auto(dv_file_info) found = {0};
+    if (entry->kind == DV_NO_FILE && remote->spans_in_url) {
         if (!transport->stat(transport, path, &found, err))
             return NULL;
         entry = &found;
     }
-    bool located = entry->kind == DV_ENTRY_FILE;
+    bool located = entry->kind == DV_PLAIN_FILE;
     download *d = g_new(download, 1);
     *d = (download){
         .stream = {download_read, located ? download_seek : NULL, download_close, entry->size},

@@ -63,11 +63,10 @@ static bool fail_not_hdfs(dv_error *err)
     return dv_fail(err, "the server's reply is not that of WebHDFS; check the host and port");
 }
 
-static bool describe(const cJSON *status, dv_entry *entry, dv_error *err)
+static bool describe(const cJSON *status, dv_file_info *entry, dv_error *err)
 {
     int64_t milliseconds = number_of(status, "modificationTime");
-    entry->kind =
-        strcmp(text_of(status, "type"), "DIRECTORY") == 0 ? DV_ENTRY_DIRECTORY : DV_ENTRY_FILE;
+    entry->kind = strcmp(text_of(status, "type"), "DIRECTORY") == 0 ? DV_DIRECTORY : DV_PLAIN_FILE;
     entry->size = number_of(status, "length");
     entry->modified = MAX(milliseconds, 0) * G_TIME_SPAN_MILLISECOND;
     entry->version =
@@ -75,9 +74,9 @@ static bool describe(const cJSON *status, dv_entry *entry, dv_error *err)
     return entry->size >= 0 || fail_not_hdfs(err);
 }
 
-static bool hdfs_stat(dv_transport *transport, const char *path, dv_entry *entry, dv_error *err)
+static bool hdfs_stat(dv_transport *transport, const char *path, dv_file_info *entry, dv_error *err)
 {
-    *entry = (dv_entry){.kind = DV_ENTRY_MISSING};
+    *entry = (dv_file_info){.kind = DV_NO_FILE};
     g_autoptr(dv_exchange) reply =
         dv_hdfs_call((dv_hdfs *)transport, NULL, path, "GETFILESTATUS", err);
     if (!reply)
@@ -97,7 +96,8 @@ static bool list_page(const dv_hdfs *h, const char *path, GArray *entries, bool 
     g_autoptr(GString) operation = g_string_new("LISTSTATUS_BATCH");
     if (before > 0)
         g_string_append_uri_escaped(g_string_append(operation, "&startAfter="),
-                                    g_array_index(entries, dv_entry, before - 1).name, NULL, false);
+                                    g_array_index(entries, dv_file_info, before - 1).name, NULL,
+                                    false);
     g_autoptr(dv_exchange) reply = dv_hdfs_call(h, NULL, path, operation->str, err);
     if (!reply || !(dv_exchange_is_ok(reply) || hdfs_refusal(reply, err)))
         return false;
@@ -108,7 +108,7 @@ static bool list_page(const dv_hdfs *h, const char *path, GArray *entries, bool 
     if (!cJSON_IsArray(statuses))
         return fail_not_hdfs(err);
     for (const cJSON *status = statuses->child; status; status = status->next) {
-        dv_entry entry = {.name = g_strdup(text_of(status, "pathSuffix"))};
+        dv_file_info entry = {.name = g_strdup(text_of(status, "pathSuffix"))};
         bool valid = describe(status, &entry, err);
         g_array_append_val(entries, entry);
         if (!valid)

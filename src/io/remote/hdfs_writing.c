@@ -60,7 +60,7 @@ static bool rename_over(dv_transport *transport, const char *from, const char *t
 
 static bool hdfs_commit(dv_transport *transport, dv_upload *upload, dv_slice bytes, dv_error *err)
 {
-    g_auto(dv_entry) written = {0};
+    g_auto(dv_file_info) written = {0};
     if (((!upload->id || bytes.size > 0) && !hdfs_add_part(transport, upload, bytes, err)) ||
         !transport->stat(transport, upload->id, &written, err))
         return false;

@@ -2,16 +2,7 @@
 
 #include <inttypes.h>
 
-/* In an object's key or an HDFS path, ? is a wildcard unless a parameter follows it. */
-static const char *find_query(const char *scheme, const char *rest)
-{
-    for (const char *mark = strchr(rest, '?'); mark; mark = strchr(mark + 1, '?')) {
-        size_t name = strspn(mark + 1, G_CSET_a_2_z G_CSET_A_2_Z ".");
-        if (g_str_has_prefix(scheme, "http") || (name > 0 && mark[1 + name] == '='))
-            return mark;
-    }
-    return rest + strlen(rest);
-}
+#include "io/url.h"
 
 void dv_address_parse(const char *url, dv_address *address)
 {
@@ -19,7 +10,7 @@ void dv_address_parse(const char *url, dv_address *address)
     *address = (dv_address){.scheme = g_ascii_strdown(url, host - url - 3)};
     bool web = g_str_has_prefix(address->scheme, "http");
     g_autofree char *rest = g_strndup(host, strcspn(host, web ? "#" : ""));
-    const char *query = find_query(address->scheme, rest);
+    const char *query = rest + (dv_url_bare_size(url) - (size_t)(host - url));
     const char *path = MIN(rest + strcspn(rest, "/"), query);
     const char *at = memrchr(rest, '@', (size_t)(path - rest));
     host = at ? at + 1 : rest;
@@ -81,15 +72,15 @@ char *dv_version_of_tag(const char *tag)
     return g_strndup(tag, strlen(tag) - (g_str_has_suffix(tag, "\"") ? 1 : 0));
 }
 
-void dv_exchange_describe(const dv_exchange *exchange, dv_entry *entry)
+void dv_exchange_describe(const dv_exchange *exchange, dv_file_info *entry)
 {
     bool whole = exchange->status == DV_HTTP_OK;
     g_autofree char *length =
         dv_exchange_header(exchange, whole ? "Content-Length" : "Content-Range");
     g_autofree char *tag = dv_exchange_header(exchange, "ETag");
     const char *slash = length ? strchr(length, '/') : NULL;
-    *entry = (dv_entry){
-        .kind = DV_ENTRY_FILE,
+    *entry = (dv_file_info){
+        .kind = DV_PLAIN_FILE,
         .size = -1,
         .modified = dv_exchange_modified(exchange),
         .version = tag ? dv_version_of_tag(tag) : dv_exchange_header(exchange, "Last-Modified"),

@@ -47,7 +47,7 @@ dv_transport *dv_hdfs_transport_new(const dv_address *address, const dv_settings
                                     dv_http *http, dv_error *err);
 
 /* The `open` of each of them. */
-dv_stream *dv_download(dv_transport *transport, const char *path, const dv_entry *entry,
+dv_stream *dv_download(dv_transport *transport, const char *path, const dv_file_info *entry,
                        dv_error *err);
 
 /* A text setting, or NULL where it is empty or there are no settings. */
@@ -56,6 +56,6 @@ const char *dv_remote_setting(const dv_settings *settings, const char *path);
 const char *dv_remote_variable(const char *name);
 void dv_request_span(dv_request *request, dv_span span);
 /* The size, version and time of the whole file that a response has some of. */
-void dv_exchange_describe(const dv_exchange *exchange, dv_entry *entry);
+void dv_exchange_describe(const dv_exchange *exchange, dv_file_info *entry);
 /* An entity tag in the form that is compared. The caller frees it. */
 char *dv_version_of_tag(const char *tag);

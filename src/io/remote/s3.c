@@ -6,12 +6,12 @@
 /* One reply of ListObjectsV2. Entries are named by their whole keys. */
 typedef struct page {
     GArray *entries;
-    dv_entry entry; /* The one being read. */
+    dv_file_info entry; /* The one being read. */
     char *next_token;
     bool is_listing, truncated, escaped;
 } page;
 
-static void read_object(dv_entry *entry, const char *name, const char *text)
+static void read_object(dv_file_info *entry, const char *name, const char *text)
 {
     if (strcmp(name, "Key") == 0 && !entry->name) {
         entry->name = g_strdup(text);
@@ -31,11 +31,11 @@ static void read_element(const char *parent, const char *name, const char *text,
     if (strcmp(parent, "Contents") == 0) {
         read_object(&p->entry, name, text);
     } else if (strcmp(name, "Contents") == 0 && p->entry.name) {
-        p->entry.kind = DV_ENTRY_FILE;
+        p->entry.kind = DV_PLAIN_FILE;
         g_array_append_val(p->entries, p->entry);
-        p->entry = (dv_entry){0};
+        p->entry = (dv_file_info){0};
     } else if (strcmp(parent, "CommonPrefixes") == 0) {
-        dv_entry entry = {.name = g_strdup(text), .kind = DV_ENTRY_DIRECTORY};
+        dv_file_info entry = {.name = g_strdup(text), .kind = DV_DIRECTORY};
         g_array_append_val(p->entries, entry);
     } else if (strcmp(name, "NextContinuationToken") == 0 && !p->next_token && *text) {
         p->next_token = g_strdup(text);
@@ -46,7 +46,7 @@ static void read_element(const char *parent, const char *name, const char *text,
 }
 
 /* Names an entry by what follows the prefix. False for the object that marks the prefix itself. */
-static bool shorten(dv_entry *entry, const char *prefix, bool escaped)
+static bool shorten(dv_file_info *entry, const char *prefix, bool escaped)
 {
     g_autofree char *key = escaped
                                ? g_uri_unescape_string(g_strdelimit(entry->name, "+", ' '), NULL)
@@ -57,7 +57,7 @@ static bool shorten(dv_entry *entry, const char *prefix, bool escaped)
     bool slashed = g_str_has_suffix(name, "/");
     g_free(entry->name);
     entry->name = g_strndup(name, strlen(name) - (slashed && name[1] ? 1 : 0));
-    entry->kind = slashed ? DV_ENTRY_DIRECTORY : entry->kind;
+    entry->kind = slashed ? DV_DIRECTORY : entry->kind;
     return true;
 }
 
@@ -83,12 +83,12 @@ static bool list_page(dv_bucket *bucket, const char *prefix, int limit, char **t
     bool valid = dv_xml_visit(&reply->body, read_element, &p) && p.is_listing &&
                  (!p.truncated || (p.next_token && g_strcmp0(p.next_token, *token) != 0));
     for (guint i = entries->len; i-- > first;)
-        if (!shorten(&g_array_index(entries, dv_entry, i), prefix, p.escaped))
+        if (!shorten(&g_array_index(entries, dv_file_info, i), prefix, p.escaped))
             g_array_remove_index(entries, i);
     g_free(*token);
     *token = p.truncated ? g_steal_pointer(&p.next_token) : NULL;
     g_free(p.next_token);
-    dv_entry_clear(&p.entry);
+    dv_file_info_clear(&p.entry);
     return valid || dv_fail(err, "the server's reply is not an S3 listing; check the endpoint");
 }
 
@@ -111,11 +111,11 @@ static bool s3_list(dv_transport *transport, const char *path, GArray *entries, 
     return list_some((dv_bucket *)transport, path, G_MAXUINT, entries, err);
 }
 
-static bool s3_stat(dv_transport *transport, const char *path, dv_entry *entry, dv_error *err)
+static bool s3_stat(dv_transport *transport, const char *path, dv_file_info *entry, dv_error *err)
 {
     dv_bucket *bucket = (dv_bucket *)transport;
     g_autoptr(dv_exchange) reply = NULL;
-    *entry = (dv_entry){.kind = DV_ENTRY_MISSING};
+    *entry = (dv_file_info){.kind = DV_NO_FILE};
     if (!g_str_has_suffix(path, "/")) {
         reply = dv_bucket_call(bucket, (dv_s3_target){.path = path}, (dv_request){.method = "HEAD"},
                                err);
@@ -127,15 +127,15 @@ static bool s3_stat(dv_transport *transport, const char *path, dv_entry *entry, 
             return true;
     }
     /* An empty object may only mark a directory. And unlike HEAD, a listing says why it fails. */
-    g_autoptr(GArray) entries = dv_entries_new();
+    g_autoptr(GArray) entries = dv_listing_new();
     dv_error failure;
-    if (!list_some(bucket, path, 2, entries, &failure) && entry->kind == DV_ENTRY_MISSING) {
+    if (!list_some(bucket, path, 2, entries, &failure) && entry->kind == DV_NO_FILE) {
         *err = failure;
         return false;
     }
     if (entries->len > 0)
-        entry->kind = DV_ENTRY_DIRECTORY;
-    return entry->kind != DV_ENTRY_MISSING || !reply || reply->status == DV_HTTP_NOT_FOUND ||
+        entry->kind = DV_DIRECTORY;
+    return entry->kind != DV_NO_FILE || !reply || reply->status == DV_HTTP_NOT_FOUND ||
            dv_bucket_refusal(reply, err);
 }
 

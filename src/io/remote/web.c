@@ -44,7 +44,7 @@ static bool web_request_read(dv_remote *remote, const char *path, dv_span span, 
 
 /* Asks for one byte, since a signed URL allows only GET. What comes without ranges may be made
  * afresh for each request, so it is read once, as a pipe is. */
-static bool web_stat(dv_transport *transport, const char *path, dv_entry *entry, dv_error *err)
+static bool web_stat(dv_transport *transport, const char *path, dv_file_info *entry, dv_error *err)
 {
     dv_remote *remote = (dv_remote *)transport;
     g_auto(dv_request) request = {.head_only = true, .yields = true};
@@ -56,7 +56,7 @@ static bool web_stat(dv_transport *transport, const char *path, dv_entry *entry,
         return web_refusal(exchange, err);
     dv_exchange_describe(exchange, entry);
     if (exchange->status != DV_HTTP_PARTIAL || entry->size < 0)
-        entry->kind = DV_ENTRY_PIPE;
+        entry->kind = DV_PIPE;
     return true;
 }
 

@@ -1,4 +1,4 @@
-#include "io/catalog.h"
+#include "io/file_list.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -14,61 +14,60 @@
 
 static void clear_file(dv_file *file)
 {
-    dv_entry_clear(&file->entry);
+    dv_file_info_clear(&file->entry);
     dv_spool_free(file->spool);
 }
 
-dv_file *dv_catalog_add(dv_catalog *catalog, dv_transport *transport, const char *path,
-                        dv_entry *entry)
+dv_file *dv_file_list_add(dv_file_list *located, dv_transport *transport, const char *path,
+                          dv_file_info *entry)
 {
     g_autofree char *name = g_strconcat(transport ? transport->origin : "", path, NULL);
     dv_file file = {
-        .name = g_string_chunk_insert(catalog->names, name),
+        .name = g_string_chunk_insert(located->names, name),
         .transport = transport,
         .entry = *entry,
     };
     file.entry.name = NULL;
     entry->version = NULL;
-    g_array_append_val(catalog->files, file);
-    return dv_catalog_at(catalog, catalog->files->len - 1);
+    g_array_append_val(located->files, file);
+    return dv_file_list_at(located, located->files->len - 1);
 }
 
-void dv_catalog_keep(dv_catalog *catalog, bool (*keep)(dv_file *file, void *data), void *data)
+void dv_file_list_keep(dv_file_list *located, bool (*keep)(dv_file *file, void *data), void *data)
 {
     guint kept = 0;
-    for (guint i = 0; i < catalog->files->len; i++) {
-        dv_file *file = dv_catalog_at(catalog, i);
+    for (guint i = 0; i < located->files->len; i++) {
+        dv_file *file = dv_file_list_at(located, i);
         if (keep(file, data))
-            *dv_catalog_at(catalog, kept++) = *file;
+            *dv_file_list_at(located, kept++) = *file;
         else
             clear_file(file);
     }
-    g_array_set_size(catalog->files, kept);
+    g_array_set_size(located->files, kept);
 }
 
-static void add_standard_input(dv_catalog *catalog, dv_notes *notes)
+static void add_standard_input(dv_file_list *located, dv_notes *notes)
 {
     struct stat status;
     bool regular = fstat(STDIN_FILENO, &status) == 0 && S_ISREG(status.st_mode);
-    dv_entry entry = {.kind = regular ? DV_ENTRY_FILE : DV_ENTRY_PIPE,
-                      .size = regular ? status.st_size : -1};
-    dv_catalog_add(catalog, NULL, "-", &entry);
-    g_string_append(catalog->identity, "-\n");
+    dv_file_info entry = {.kind = regular ? DV_PLAIN_FILE : DV_PIPE,
+                          .size = regular ? status.st_size : -1};
+    dv_file_list_add(located, NULL, "-", &entry);
+    g_string_append(located->identity, "-\n");
     if (isatty(STDIN_FILENO))
         dv_note(notes, DV_INFO, "Reading from the terminal; connector.url (-url) names a file");
 }
 
 /* DSBulk reads a plain path as a URL, so its jobs may write a blank as %20. */
-static bool stat_either_spelling(dv_transport *transport, char **path, dv_entry *entry,
+static bool stat_either_spelling(dv_transport *transport, char **path, dv_file_info *entry,
                                  dv_error *err)
 {
     if (!transport->stat(transport, *path, entry, err))
         return false;
-    if (entry->kind != DV_ENTRY_MISSING || !strchr(*path, '%'))
+    if (entry->kind != DV_NO_FILE || !strchr(*path, '%'))
         return true;
     g_autofree char *decoded = g_uri_unescape_string(*path, NULL);
-    if (decoded && transport->stat(transport, decoded, entry, err) &&
-        entry->kind != DV_ENTRY_MISSING) {
+    if (decoded && transport->stat(transport, decoded, entry, err) && entry->kind != DV_NO_FILE) {
         g_free(*path);
         *path = g_steal_pointer(&decoded);
     }
@@ -87,47 +86,47 @@ static size_t implied_size(const char *url, const char *path)
     return size;
 }
 
-static bool locate_place(dv_catalog *catalog, const char *url, const char *member, dv_notes *notes,
-                         dv_error *err)
+static bool locate_place(dv_file_list *located, const char *url, const char *member,
+                         dv_notes *notes, dv_error *err)
 {
     g_autofree char *path = NULL;
-    g_auto(dv_entry) entry = {0};
-    dv_transport *transport = dv_transports_resolve(catalog->transports, url, &path, err);
+    g_auto(dv_file_info) entry = {0};
+    dv_transport *transport = dv_transports_resolve(located->transports, url, &path, err);
     if (!transport)
         return false;
     if (!stat_either_spelling(transport, &path, &entry, err))
         return dv_fail_within(err, "%s%s", transport->origin, path);
-    g_string_append_printf(catalog->identity, "%s%s%s%s\n", transport->origin, path,
+    g_string_append_printf(located->identity, "%s%s%s%s\n", transport->origin, path,
                            member ? "!/" : "", member ? member : "");
-    if (entry.kind == DV_ENTRY_DIRECTORY)
-        return dv_walk_directory(catalog, transport, path, notes, err);
-    if (entry.kind != DV_ENTRY_MISSING) {
-        dv_file *file = dv_catalog_add(catalog, transport, path, &entry);
-        file->member = member ? g_string_chunk_insert(catalog->names, member) : NULL;
+    if (entry.kind == DV_DIRECTORY)
+        return dv_walk_directory(located, transport, path, notes, err);
+    if (entry.kind != DV_NO_FILE) {
+        dv_file *file = dv_file_list_add(located, transport, path, &entry);
+        file->member = member ? g_string_chunk_insert(located->names, member) : NULL;
         return true;
     }
     size_t implied = implied_size(url, path);
     if (transport->list && !member && dv_is_glob(path + implied))
-        return dv_walk_glob(catalog, transport, path, implied, notes, err);
+        return dv_walk_glob(located, transport, path, implied, notes, err);
     return dv_fail(err, "%s%s does not exist", transport->origin, path);
 }
 
-static bool locate(dv_catalog *catalog, const char *url, dv_notes *notes, dv_error *err)
+static bool locate(dv_file_list *located, const char *url, dv_notes *notes, dv_error *err)
 {
     if (dv_url_is_standard(url)) {
-        add_standard_input(catalog, notes);
+        add_standard_input(located, notes);
         return true;
     }
     const char *bang = g_str_has_prefix(url, "jar:") ? strstr(url, "!/") : NULL;
     if (!bang)
-        return locate_place(catalog, url, NULL, notes, err);
+        return locate_place(located, url, NULL, notes, err);
     url += strlen("jar:");
     g_autofree char *archive = g_strndup(url, (size_t)(bang - url));
     g_autofree char *member = g_uri_unescape_string(bang + 2, NULL);
-    return locate_place(catalog, archive, !bang[2] ? NULL : member ? member : bang + 2, notes, err);
+    return locate_place(located, archive, !bang[2] ? NULL : member ? member : bang + 2, notes, err);
 }
 
-static bool locate_lines(dv_catalog *catalog, dv_slice text, dv_notes *notes, dv_error *err)
+static bool locate_lines(dv_file_list *located, dv_slice text, dv_notes *notes, dv_error *err)
 {
     dv_charset charset;
     if (dv_charset_of_bom(text, &charset))
@@ -140,21 +139,21 @@ static bool locate_lines(dv_catalog *catalog, dv_slice text, dv_notes *notes, dv
     for (char *line = strtok_r(copy, "\r\n", &rest); line; line = strtok_r(NULL, "\r\n", &rest)) {
         if (!*g_strstrip(line) || line[0] == '#')
             continue;
-        if (!locate(catalog, line, notes, err))
+        if (!locate(located, line, notes, err))
             return false;
         count++;
     }
     return count > 0 || dv_fail(err, "it lists nothing");
 }
 
-static bool locate_all(dv_catalog *catalog, const dv_settings *settings, dv_notes *notes,
+static bool locate_all(dv_file_list *located, const dv_settings *settings, dv_notes *notes,
                        dv_error *err)
 {
     const char *urlfile = dv_setting_text(settings, "urlfile");
     if (urlfile && *urlfile) {
         dv_buffer text = {0};
         bool ok = dv_fetch(settings, urlfile, MAX_URLFILE_BYTES, &text, err) &&
-                  locate_lines(catalog, dv_buffer_slice(&text), notes, err);
+                  locate_lines(located, dv_buffer_slice(&text), notes, err);
         dv_buffer_clear(&text);
         return ok || dv_fail_within(err, "connector.urlfile");
     }
@@ -162,7 +161,7 @@ static bool locate_all(dv_catalog *catalog, const dv_settings *settings, dv_note
     if (!*urls)
         return dv_fail(err, "there is nothing to load; set connector.url (-url)");
     for (; *urls; urls++)
-        if (!locate(catalog, *urls, notes, err))
+        if (!locate(located, *urls, notes, err))
             return false;
     return true;
 }
@@ -172,46 +171,46 @@ static bool is_first(dv_file *file, void *seen)
     return g_hash_table_add(seen, g_strconcat(file->name, "!/", file->member, NULL));
 }
 
-static void drop_repeats(dv_catalog *catalog, dv_notes *notes)
+static void drop_repeats(dv_file_list *located, dv_notes *notes)
 {
     /* What one URL names cannot repeat. */
-    if (strchr(catalog->identity->str, '\n')[1] == '\0')
+    if (strchr(located->identity->str, '\n')[1] == '\0')
         return;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    guint before = catalog->files->len;
-    dv_catalog_keep(catalog, is_first, seen);
-    if (catalog->files->len < before)
+    guint before = located->files->len;
+    dv_file_list_keep(located, is_first, seen);
+    if (located->files->len < before)
         dv_note(notes, DV_WARNING, "Files named more than once are read once (%u repeats)",
-                before - catalog->files->len);
+                before - located->files->len);
 }
 
 static bool is_older(dv_file *file, void *limit)
 {
-    return file->entry.kind != DV_ENTRY_FILE || file->entry.modified <= *(int64_t *)limit;
+    return file->entry.kind != DV_PLAIN_FILE || file->entry.modified <= *(int64_t *)limit;
 }
 
-static void drop_young(dv_catalog *catalog, int64_t min_age, dv_notes *notes)
+static void drop_young(dv_file_list *located, int64_t min_age, dv_notes *notes)
 {
     int64_t limit = g_get_real_time() - min_age;
-    guint young = catalog->files->len;
-    dv_catalog_keep(catalog, is_older, &limit);
-    young -= catalog->files->len;
-    catalog->passed_over += young;
+    guint young = located->files->len;
+    dv_file_list_keep(located, is_older, &limit);
+    young -= located->files->len;
+    located->passed_over += young;
     if (young > 0)
         dv_note(notes, DV_INFO, "Files younger than connector.minAge: %u", young);
 }
 
-static bool apply_base(dv_catalog *catalog, const char *url, dv_error *err)
+static bool apply_base(dv_file_list *located, const char *url, dv_error *err)
 {
     g_autofree char *path = NULL;
     g_autofree char *base = NULL;
     /* Beside remote files, a bare path is one on their server. */
     bool bare = url[0] == '/';
-    const dv_transport *transport = dv_transports_resolve(catalog->transports, url, &path, err);
+    const dv_transport *transport = dv_transports_resolve(located->transports, url, &path, err);
     if (!transport)
         return dv_fail_within(err, "connector.basePath");
-    for (guint i = 0; i < catalog->files->len; i++) {
-        dv_file *file = dv_catalog_at(catalog, i);
+    for (guint i = 0; i < located->files->len; i++) {
+        dv_file *file = dv_file_list_at(located, i);
         g_free(base);
         base = g_strconcat((bare && file->transport ? file->transport : transport)->origin, path,
                            NULL);
@@ -224,10 +223,10 @@ static bool apply_base(dv_catalog *catalog, const char *url, dv_error *err)
 }
 
 /* So that a file that cannot be read stops the job before it has written anything. */
-static bool check_readable(const dv_catalog *catalog, dv_error *err)
+static bool check_readable(const dv_file_list *located, dv_error *err)
 {
-    for (guint i = 0; i < catalog->files->len; i++) {
-        const dv_file *file = dv_catalog_at(catalog, i);
+    for (guint i = 0; i < located->files->len; i++) {
+        const dv_file *file = dv_file_list_at(located, i);
         if (file->transport && dv_transport_is_local(file->transport) &&
             access(file->name, R_OK) != 0)
             return dv_fail_errno(err, "%s: cannot open it", file->name);
@@ -235,39 +234,39 @@ static bool check_readable(const dv_catalog *catalog, dv_error *err)
     return true;
 }
 
-bool dv_catalog_locate(dv_catalog *catalog, const dv_settings *settings,
-                       const char *const *suffixes, dv_notes *notes, dv_error *err)
+bool dv_file_list_locate(dv_file_list *located, const dv_settings *settings,
+                         const char *const *suffixes, dv_notes *notes, dv_error *err)
 {
-    *catalog = (dv_catalog){
+    *located = (dv_file_list){
         .files = g_array_new(false, false, sizeof(dv_file)),
         .identity = g_string_new(NULL),
         .transports = dv_transports_new(settings),
         .names = g_string_chunk_new(16 * DV_KIB),
         .manifests = g_ptr_array_new_with_free_func((GDestroyNotify)dv_manifest_free),
     };
-    if (!dv_selection_init(&catalog->selection, settings, suffixes, err) ||
-        !locate_all(catalog, settings, notes, err))
+    if (!dv_selection_init(&located->selection, settings, suffixes, err) ||
+        !locate_all(located, settings, notes, err))
         return false;
-    drop_repeats(catalog, notes);
-    g_string_truncate(catalog->identity, catalog->identity->len - 1);
+    drop_repeats(located, notes);
+    g_string_truncate(located->identity, located->identity->len - 1);
     int64_t min_age = dv_setting_integer(settings, "minAge");
     if (min_age > 0)
-        drop_young(catalog, min_age, notes);
-    if (catalog->passed_over > 0)
+        drop_young(located, min_age, notes);
+    if (located->passed_over > 0)
         dv_note(notes, DV_INFO, "Files passed over: %" PRIu64 " (a high log.verbosity names them)",
-                catalog->passed_over);
+                located->passed_over);
     const char *base = dv_setting_text(settings, "basePath");
-    return (!base || !*base || apply_base(catalog, base, err)) && check_readable(catalog, err);
+    return (!base || !*base || apply_base(located, base, err)) && check_readable(located, err);
 }
 
-void dv_catalog_clear(dv_catalog *catalog)
+void dv_file_list_clear(dv_file_list *located)
 {
-    for (guint i = 0; i < catalog->files->len; i++)
-        clear_file(dv_catalog_at(catalog, i));
-    g_array_unref(catalog->files);
-    g_string_free(catalog->identity, true);
-    dv_selection_clear(&catalog->selection);
-    dv_transports_free(catalog->transports);
-    g_string_chunk_free(catalog->names);
-    g_ptr_array_unref(catalog->manifests);
+    for (guint i = 0; i < located->files->len; i++)
+        clear_file(dv_file_list_at(located, i));
+    g_array_unref(located->files);
+    g_string_free(located->identity, true);
+    dv_selection_clear(&located->selection);
+    dv_transports_free(located->transports);
+    g_string_chunk_free(located->names);
+    g_ptr_array_unref(located->manifests);
 }

@@ -10,7 +10,7 @@
 typedef struct dv_file {
     const char *name;        /* Its transport's origin, then its path. */
     dv_transport *transport; /* NULL for standard input. */
-    dv_entry entry;
+    dv_file_info entry;
     const char *member; /* Of an archive, where only one is wanted. */
     /* The manifest that lists it, and what that says. */
     const dv_manifest *manifest;
@@ -20,7 +20,7 @@ typedef struct dv_file {
     bool by_pattern;  /* The selection picked this file, so does not apply to its members. */
 } dv_file;
 
-typedef struct dv_catalog {
+typedef struct dv_file_list {
     GArray *files; /* Of dv_file, in the order that they are read. */
     GString *identity;
     uint64_t passed_over;
@@ -28,16 +28,16 @@ typedef struct dv_catalog {
     dv_transports *transports;
     GStringChunk *names;
     GPtrArray *manifests;
-} dv_catalog;
+} dv_file_list;
 
-/* The catalog must be cleared even when this fails. */
-bool dv_catalog_locate(dv_catalog *catalog, const dv_settings *settings,
-                       const char *const *suffixes, dv_notes *notes, dv_error *err);
-void dv_catalog_clear(dv_catalog *catalog);
+/* The list must be cleared even when this fails. */
+bool dv_file_list_locate(dv_file_list *located, const dv_settings *settings,
+                         const char *const *suffixes, dv_notes *notes, dv_error *err);
+void dv_file_list_clear(dv_file_list *located);
 
-static inline dv_file *dv_catalog_at(const dv_catalog *catalog, size_t index)
+static inline dv_file *dv_file_list_at(const dv_file_list *located, size_t index)
 {
-    return &g_array_index(catalog->files, dv_file, index);
+    return &g_array_index(located->files, dv_file, index);
 }
 
 static inline const char *dv_file_path(const dv_file *file)
@@ -46,7 +46,7 @@ static inline const char *dv_file_path(const dv_file *file)
 }
 
 /* Takes over the entry's version. */
-dv_file *dv_catalog_add(dv_catalog *catalog, dv_transport *transport, const char *path,
-                        dv_entry *entry);
+dv_file *dv_file_list_add(dv_file_list *located, dv_transport *transport, const char *path,
+                          dv_file_info *entry);
 /* Drops the files that `keep` does not want. */
-void dv_catalog_keep(dv_catalog *catalog, bool (*keep)(dv_file *file, void *data), void *data);
+void dv_file_list_keep(dv_file_list *located, bool (*keep)(dv_file *file, void *data), void *data);

@@ -1,0 +1,253 @@
+#include "io/output/remote_file.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "core/bounds.h"
+#include "io/descriptor.h"
+
+/* Parts grow by this much after each thousand, so that the most parts hold some 430 GiB. */
+#define PART_BYTES (8 * DV_MIB)
+#define PARTS_OF_A_SIZE 1000
+
+typedef struct connection {
+    dv_transports *owner;
+    dv_transport *transport;
+} connection;
+
+struct dv_destination {
+    const dv_settings *settings;
+    char *url, *path;
+    connection *own;
+    pthread_mutex_t lock;
+    GPtrArray *idle; /* Connections that no file is using. */
+    /* An unlinked file for the bytes of parked files that do not yet make a part. */
+    int spill;
+    off_t spill_size;
+};
+
+typedef struct extent {
+    off_t offset;
+    size_t size;
+} extent;
+
+typedef struct remote_file {
+    dv_sink sink;
+    dv_destination *destination;
+    dv_notes *notes;
+    dv_upload upload;
+    /* The next part is these extents of the spill file, then `pending`. */
+    GArray *extents;
+    size_t spilled;
+    dv_buffer pending;
+} remote_file;
+
+static void disconnect(void *data)
+{
+    connection *c = data;
+    dv_transports_free(c->owner);
+    g_free(c);
+}
+
+static connection *connect_to(const dv_destination *destination, char **path, dv_error *err)
+{
+    connection *c = g_new(connection, 1);
+    c->owner = dv_transports_new(destination->settings);
+    c->transport = dv_transports_resolve(c->owner, destination->url, path, err);
+    if (c->transport &&
+        (c->transport->writing ||
+         dv_fail(err,
+                 "an unload cannot write over HTTP; give a path, or an s3, oss or webhdfs URL")))
+        return c;
+    disconnect(c);
+    return NULL;
+}
+
+dv_destination *dv_destination_open(const dv_settings *settings, const char *url, dv_error *err)
+{
+    dv_destination *destination = g_new(dv_destination, 1);
+    *destination = (dv_destination){
+        .settings = settings,
+        .url = g_strdup(url),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .idle = g_ptr_array_new_with_free_func(disconnect),
+        .spill = -1,
+    };
+    destination->own = connect_to(destination, &destination->path, err);
+    if (!destination->own) {
+        dv_destination_close(destination);
+        return NULL;
+    }
+    char *path = destination->path;
+    for (size_t size = strlen(path); size > 1 && path[size - 1] == '/'; size--)
+        path[size - 1] = '\0';
+    return destination;
+}
+
+void dv_destination_close(dv_destination *destination)
+{
+    if (!destination)
+        return;
+    g_clear_pointer(&destination->own, disconnect);
+    g_ptr_array_unref(destination->idle);
+    if (destination->spill >= 0)
+        close(destination->spill);
+    g_free(destination->url);
+    g_free(destination->path);
+    g_free(destination);
+}
+
+const char *dv_destination_path(const dv_destination *destination)
+{
+    return destination->path;
+}
+
+dv_transport *dv_destination_transport(const dv_destination *destination)
+{
+    return destination->own->transport;
+}
+
+static connection *borrow(dv_destination *destination, dv_error *err)
+{
+    pthread_mutex_lock(&destination->lock);
+    guint count = destination->idle->len;
+    connection *c = count > 0 ? g_ptr_array_steal_index(destination->idle, count - 1) : NULL;
+    pthread_mutex_unlock(&destination->lock);
+    g_autofree char *path = NULL;
+    return c ? c : connect_to(destination, &path, err);
+}
+
+static void give_back(dv_destination *destination, connection *c)
+{
+    pthread_mutex_lock(&destination->lock);
+    g_ptr_array_add(destination->idle, c);
+    pthread_mutex_unlock(&destination->lock);
+}
+
+static bool fail_spilling(dv_error *err)
+{
+    return dv_fail_errno(err, "cannot keep rows in %s (TMPDIR) until they are uploaded",
+                         g_get_tmp_dir());
+}
+
+static bool park(dv_sink *sink, dv_error *err)
+{
+    remote_file *file = (remote_file *)sink;
+    dv_destination *destination = file->destination;
+    if (file->pending.size == 0) {
+        dv_buffer_clear(&file->pending);
+        return true;
+    }
+    pthread_mutex_lock(&destination->lock);
+    if (destination->spill < 0)
+        destination->spill = dv_unlinked_file(g_get_tmp_dir());
+    extent kept = {destination->spill_size, file->pending.size};
+    bool ok = (destination->spill >= 0 && pwrite(destination->spill, file->pending.data, kept.size,
+                                                 kept.offset) == (ssize_t)kept.size) ||
+              fail_spilling(err);
+    destination->spill_size += (off_t)kept.size;
+    pthread_mutex_unlock(&destination->lock);
+    g_array_append_val(file->extents, kept);
+    file->spilled += kept.size;
+    dv_buffer_clear(&file->pending);
+    return ok;
+}
+
+/* Brings the whole of the next part into `pending`. */
+static bool gather(remote_file *file, dv_error *err)
+{
+    if (file->spilled == 0)
+        return true;
+    dv_buffer_reserve(&file->pending, file->spilled);
+    char *next = file->pending.data;
+    memmove(next + file->spilled, next, file->pending.size);
+    for (guint i = 0; i < file->extents->len; i++) {
+        extent kept = g_array_index(file->extents, extent, i);
+        int spill = file->destination->spill;
+        if (pread(spill, next, kept.size, kept.offset) != (ssize_t)kept.size)
+            return fail_spilling(err);
+        fallocate(spill, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, kept.offset, (off_t)kept.size);
+        next += kept.size;
+    }
+    file->pending.size += file->spilled;
+    file->spilled = 0;
+    g_array_set_size(file->extents, 0);
+    return true;
+}
+
+static bool send_pending(remote_file *file, bool last, dv_error *err)
+{
+    if (!last && file->upload.tags->len == DV_MAX_PARTS - 1)
+        return dv_fail(err, "a file on a server can have only %d parts; set connector.maxFileSize",
+                       DV_MAX_PARTS);
+    connection *c = gather(file, err) ? borrow(file->destination, err) : NULL;
+    if (!c)
+        return false;
+    dv_transport *transport = c->transport;
+    const dv_writing *writing = transport->writing;
+    bool ok = (last ? writing->commit : writing->add_part)(transport, &file->upload,
+                                                           dv_buffer_slice(&file->pending), err) ||
+              dv_fail_within(err, "cannot write %s%s", transport->origin, file->upload.path);
+    file->pending.size = 0;
+    give_back(file->destination, c);
+    return ok;
+}
+
+static bool write_bytes(dv_sink *sink, dv_slice bytes, dv_error *err)
+{
+    remote_file *file = (remote_file *)sink;
+    while (bytes.size > 0) {
+        size_t part = PART_BYTES * (1 + file->upload.tags->len / PARTS_OF_A_SIZE);
+        size_t room = part - file->spilled - file->pending.size;
+        size_t size = MIN(bytes.size, room);
+        dv_buffer_add(&file->pending, bytes.data, size);
+        bytes = dv_slice_from(bytes, size);
+        if (size == room && !send_pending(file, false, err))
+            return false;
+    }
+    return true;
+}
+
+static bool finish(dv_sink *sink, dv_error *err)
+{
+    return send_pending((remote_file *)sink, true, err);
+}
+
+static void abandon(remote_file *file)
+{
+    dv_error err;
+    connection *c = borrow(file->destination, &err);
+    if (!c || !c->transport->writing->abandon(c->transport, &file->upload, &err))
+        dv_note(file->notes, DV_WARNING,
+                "The parts of %s could not be removed (%s); the next unload there removes them",
+                file->upload.path, err.text);
+    if (c)
+        give_back(file->destination, c);
+}
+
+static void free_file(dv_sink *sink)
+{
+    remote_file *file = (remote_file *)sink;
+    if (file->upload.id)
+        abandon(file);
+    g_free(file->upload.id);
+    g_free(file->upload.path);
+    g_ptr_array_unref(file->upload.tags);
+    g_array_unref(file->extents);
+    dv_buffer_clear(&file->pending);
+    g_free(file);
+}
+
+dv_sink *dv_remote_sink(dv_destination *destination, const char *path, dv_notes *notes)
+{
+    remote_file *file = g_new(remote_file, 1);
+    *file = (remote_file){
+        .sink = {.write = write_bytes, .park = park, .finish = finish, .free = free_file},
+        .destination = destination,
+        .notes = notes,
+        .upload = {.path = g_strdup(path), .tags = g_ptr_array_new_with_free_func(g_free)},
+        .extents = g_array_new(false, false, sizeof(extent)),
+    };
+    return &file->sink;
+}
