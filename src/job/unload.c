@@ -26,9 +26,10 @@ static const dv_connector *connector_for(const char *name)
 {
     if (!name)
         return NULL;
-    size_t stem = strlen(name);
-    dv_compression_of_name(name, &stem);
-    g_autofree char *bare = g_strndup(name, stem);
+    g_autofree char *bare = g_strndup(name, dv_url_bare_size(name));
+    size_t stem;
+    dv_compression_of_name(bare, &stem);
+    bare[stem] = '\0';
     return dv_connector_for_name(bare);
 }
 
