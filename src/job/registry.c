@@ -12,6 +12,7 @@
 #include "mapping/mapping.h"
 #include "report/report.h"
 #include "report/watch.h"
+#include "store/cassandra/cassandra.h"
 #include "store/sqlite/sqlite.h"
 
 /* The first is taken where nothing says otherwise. */
@@ -24,6 +25,9 @@ const dv_connector *const dv_connectors[] = {
 
 const dv_store_driver *const dv_stores[] = {
     &dv_sqlite_store,
+#ifdef WITH_CASSANDRA
+    &dv_cassandra_store,
+#endif
     NULL,
 };
 
