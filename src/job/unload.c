@@ -1,4 +1,5 @@
 #include "executor/unload/unload.h"
+#include "io/url.h"
 
 #include "job/commands.h"
 #include "job/reading.h"
