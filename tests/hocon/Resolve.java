@@ -10,7 +10,9 @@ class Resolve {
             try {
                 var root = ConfigFactory.parseFile(new File(path)).resolve().root();
                 System.out.println(root.render(ConfigRenderOptions.concise()));
-            } catch (ConfigException | StackOverflowError refusal) {
+            } catch (ConfigException.BugOrBroken | StackOverflowError failure) {
+                System.out.println("\"broken\"");
+            } catch (ConfigException refusal) {
                 System.out.println("null");
             }
         }

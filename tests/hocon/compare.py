@@ -32,7 +32,9 @@ def value(rng: random.Random, kind: str, earlier: list[str], depth: int) -> str:
         else:
             pieces.append("{" + "\n".join(field(rng, new_key(rng, depth + 1), earlier, depth + 1)
                                           for _ in range(rng.randrange(4))) + "\n}")
-    return rng.choice(["", " "]).join(pieces)
+    # The reference refuses blanks between an undefined piece and a list or object.
+    spaced = kind == "s" or not any(piece.startswith("${?") for piece in pieces)
+    return rng.choice(["", " "] if spaced else [""]).join(pieces)
 
 
 def new_key(rng: random.Random, depth: int) -> str:
@@ -54,10 +56,13 @@ def document(rng: random.Random) -> str:
         keys = [f"{root}.{new_key(rng, 0)}" for _ in range(rng.randrange(1, 5))]
         for key in keys:
             lines.append(field(rng, key, earlier, 0))
+            # The reference does not look back below an object that began as a substitution.
+            if key.count(".") > 1:
+                continue
             if key[-2] == "l" and rng.random() < 0.4:
                 lines.append(f"{key} += {rng.choice(SCALARS)}")
             elif rng.random() < 0.2:
-                lines.append(f"{key} = ${{?{key}}} {value(rng, key[-2], earlier, 0)}")
+                lines.append(f"{key} = ${{?{key}}}{value(rng, key[-2], earlier, 0)}")
         earlier += keys
     return "\n".join(lines)
 
@@ -77,11 +82,12 @@ def main(program: str, jar: str) -> int:
         ours = results([program, "--resolve"], paths)
         theirs = results(["java", "-Dfile.encoding=UTF-8", "-Dstdout.encoding=UTF-8", "-cp", jar,
                           str(Path(__file__).with_name("Resolve.java"))], paths)
-    differing = [case for case in zip(texts, ours, theirs, strict=True) if case[1] != case[2]]
+    differing = [case for case in zip(texts, ours, theirs, strict=True)
+                 if case[1] != case[2] and case[2] != "broken"]
     for text, our, their in sorted(differing, key=lambda case: len(case[0]))[:3]:
         print(f"{text}\ndavit:     {json.dumps(our)}\nreference: {json.dumps(their)}\n")
     print(f"{len(texts)} documents, {theirs.count(None)} refused by the reference, "
-          f"{len(differing)} differ")
+          f"{theirs.count('broken')} that it fails on, {len(differing)} differ")
     return 1 if differing else 0
 
 
