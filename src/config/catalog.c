@@ -137,7 +137,7 @@ const char *dv_catalog_suggest(const dv_catalog *catalog, const char *path)
         const dv_declared *entry = catalog->entries->pdata[i];
         if (!entry->option || dv_declared_is_pattern(entry))
             continue;
-        if (g_ascii_strcasecmp(entry->key, last) == 0 ||
+        if ((g_strv_length(keys) <= 2 && g_ascii_strcasecmp(entry->key, last) == 0) ||
             g_strcmp0(entry->option->shortcut, path) == 0)
             return entry->path;
         g_ptr_array_add(names, (char *)entry->path);

@@ -102,6 +102,12 @@ bool dv_read_job(dv_layers *layers, const char *command, const char *run_id, con
     if (!steps)
         job->steps[job->count++] =
             (dv_step){NULL, command ? command : stated_command(job->root), job->root, true, true};
+    const dv_value *sql = dv_object_find(job->root->tree, DV_CHOICES("job", "sql"));
+    if (*dv_setting_list(job->root, "job.sql") &&
+        (command || steps || !dv_setting_is_null(job->root, "job.command")))
+        add_problem(layers, sql->origin,
+                    "job.sql stands in place of a command or steps; beside "
+                    "them, use job.before or job.after");
     occasion.outside_steps = false;
     for (size_t i = 0; steps && i < steps->items->len; i++) {
         occasion.step = dv_value_item(steps, i);
