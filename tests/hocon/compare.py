@@ -21,7 +21,7 @@ def value(rng: random.Random, kind: str, earlier: list[str], depth: int) -> str:
     for _ in range(rng.choice([1, 1, 1, 2, 3])):
         targets = [path for path in earlier if path[-2] == kind]
         if targets and rng.random() < 0.4:
-            pieces.append("${" + rng.choice(["", "?"]) + rng.choice(targets) + "}")
+            pieces.append("${" + rng.choice(targets) + "}")
         elif rng.random() < 0.1:
             pieces.append("${?unset}")
         elif kind == "s":
@@ -63,7 +63,10 @@ def document(rng: random.Random) -> str:
                 lines.append(f"{key} += {rng.choice(SCALARS)}")
             elif rng.random() < 0.2:
                 lines.append(f"{key} = ${{?{key}}}{value(rng, key[-2], earlier, 0)}")
-        earlier += keys
+        # A key that may be undefined is optional: the reference evaluates some overridden values.
+        for key in keys:
+            sure = any(line.startswith(key) and "${" not in line for line in lines)
+            earlier += [key, "?" + key] if sure else ["?" + key]
     return "\n".join(lines)
 
 

@@ -69,11 +69,11 @@ static bool run_before(run *r, const dv_step *step, const dv_context *context, c
         !*dv_setting_list(step->settings, "job.before"))
         return true;
     bool loads = strcmp(step->command, "load") == 0 && !is_dry(context);
-    if (loads && strcmp(dv_setting_text(step->settings, "job.ifLoaded"), "load") != 0)
-        return dv_fail(err, "job.before could delete rows for a load that is then passed over as "
-                            "already loaded; set job.ifLoaded to load");
-    *needed = true;
-    return execute_once(r, context, entry, "job.before", err);
+    if (loads && !dv_load_is_needed(context, needed, err))
+        return false;
+    return !*needed ||
+           (execute(r, context, "job.before", err) && (!loads || dv_load_forget(context, err)) &&
+            mark(r, entry, "job.before", true, err));
 }
 
 static bool run_command(run *r, const dv_step *step, const dv_context *context, dv_error *err)
