@@ -107,7 +107,7 @@ static bool open_export(unload *job, dv_error *err)
 {
     job->renderer = dv_renderer_new(job->connector, job->format_settings, job->codec, &job->output,
                                     job->fields, job->field_count, err);
-    if (!job->renderer)
+    if (!job->renderer || !dv_codec_check_columns(job->codec, err))
         return false;
     if (job->output.kind == DV_OUTPUT_DIRECTORY) {
         g_autofree char *identity = identity_of(job);

@@ -79,7 +79,8 @@ static dv_scan_job plan_scan(const dv_unloading *job)
     if (job->export->resumable)
         positions = dv_output_has_limits(output) && !output->partition_by[0] ? DV_ROW_POSITIONS
                                                                              : DV_BATCH_POSITIONS;
-    threads = MAX(threads, cursors);
+    /* One more, since a thread that writes may be waiting for the disk or a pipe. */
+    threads = MAX(threads, cursors) + (threads > 1);
     return (dv_scan_job){.driver = job->driver,
                          .scan = job->scan,
                          .ledger = job->context->ledger,

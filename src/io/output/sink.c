@@ -8,6 +8,7 @@
 #include "core/file.h"
 
 #define WRITEBACK_BYTES ((off_t)(4 * DV_MIB))
+#define CACHED_BYTES (4 * WRITEBACK_BYTES)
 
 typedef struct local_sink {
     dv_sink sink;
@@ -39,6 +40,9 @@ static void start_writeback(local_sink *local)
         return;
     sync_file_range(local->fd, local->sent, whole - local->sent, SYNC_FILE_RANGE_WRITE);
     local->sent = whole;
+    /* Pages that have reached the disk are better reused than left to crowd out the database's. */
+    if (whole > CACHED_BYTES)
+        posix_fadvise(local->fd, 0, whole - CACHED_BYTES, POSIX_FADV_DONTNEED);
 }
 
 static bool write_local(dv_sink *sink, dv_slice bytes, dv_error *err)
