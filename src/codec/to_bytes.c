@@ -12,8 +12,8 @@ static bool read_hex(dv_slice text, char *out)
     for (size_t at = 0; at < text.size; at += sizeof(dv_bytes16)) {
         char bytes[8];
         size_t count = MIN(text.size - at, sizeof(dv_bytes16));
-        dv_bytes16 digits;
-        memcpy(memset(&digits, '0', sizeof digits), text.data + at, count);
+        dv_bytes16 digits = (dv_bytes16){0} + '0';
+        memcpy(&digits, text.data + at, count);
         valid &= dv_read_hex16(digits, bytes);
         memcpy(out + at / 2, bytes, count / 2);
     }
@@ -123,7 +123,7 @@ DV_SLOW bool read_any_uuid(const dv_rules *rules, dv_cell cell, char *out, dv_ar
 bool dv_to_uuid(const dv_converter *converter, dv_cell *cell, dv_arena *arena, dv_error *err)
 {
     unsigned flags = converter->type->flags;
-    char bytes[DV_UUID_BYTES];
+    char bytes[DV_UUID_BYTES] = {0};
     bool is_standard =
         cell->tag == DV_TEXT && cell->size == DV_UUID_TEXT && dv_read_uuid(cell->bytes, bytes);
     if (G_UNLIKELY(!is_standard)) {

@@ -177,7 +177,8 @@ bool dv_to_varint(const dv_converter *converter, dv_cell *cell, dv_arena *arena,
             if (-number.scale > DV_MAX_IMPLIED_ZEROS)
                 return dv_reject(err, "expected an exponent of at most %d", DV_MAX_IMPLIED_ZEROS);
             size_t size = (size_t)(number.negative + number.count - number.scale);
-            char *text = memset(dv_arena_alloc(arena, size), '0', size);
+            char *text = dv_arena_alloc(arena, size);
+            memset(text, '0', size);
             text[0] = '-';
             memcpy(text + number.negative, number.digits, (size_t)number.count);
             *cell = dv_bytes_cell(DV_NUMERAL, text, size);

@@ -159,7 +159,7 @@ DV_SLOW bool to_any_date(const dv_scalar_converter *self, dv_cell *cell, dv_aren
                          dv_error *err)
 {
     const dv_time_format *format = &self->rules->date;
-    dv_moment moment;
+    dv_moment moment = {0};
     if (is_blank(format, cell))
         return true;
     if (!read_moment(self->rules, format, cell, &moment, arena) || !moment.has_date)
@@ -192,7 +192,7 @@ DV_SLOW bool to_any_time(const dv_scalar_converter *self, dv_cell *cell, dv_aren
                          dv_error *err)
 {
     const dv_time_format *format = &self->rules->time;
-    dv_moment moment;
+    dv_moment moment = {0};
     if (is_blank(format, cell))
         return true;
     if (!read_moment(self->rules, format, cell, &moment, arena) || !moment.has_time)
@@ -249,7 +249,7 @@ static dv_cell instant_of(const dv_moment *moment)
 
 bool dv_read_instant(const dv_rules *rules, dv_cell *cell, dv_arena *arena, dv_error *err)
 {
-    dv_moment moment;
+    dv_moment moment = {0};
     if (!read_zoned(rules, cell, &moment, arena, err))
         return false;
     *cell = instant_of(&moment);
@@ -261,7 +261,7 @@ DV_SLOW bool to_any_timestamp(const dv_scalar_converter *self, dv_cell *cell, dv
 {
     const dv_rules *rules = self->rules;
     bool is_local = self->base.type->flags & DV_TYPE_LOCAL;
-    dv_moment moment;
+    dv_moment moment = {0};
     if (is_blank(&rules->timestamp, cell))
         return true;
     if (!read_zoned(rules, cell, &moment, arena, err))
