@@ -334,3 +334,18 @@ def test_an_unload_sees_one_snapshot(davit):
         davit.script("UPDATE t SET version = 1")
         versions = [line.split(b",")[1] for line in process.stdout]
     assert (process.returncode, len(versions), set(versions)) == (0, 100_000, {b"0"})
+
+
+def test_an_unload_does_not_resume_over_renumbered_rows(davit):
+    davit.script("""CREATE TABLE t (id INT);
+        INSERT INTO t WITH n(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM n LIMIT 100000)
+          SELECT k FROM n""")
+    arguments = ("unload", "-t", "t", "-url", "out", "-maxRecords", 500)
+    with davit.start(*arguments, "--executor.maxPerSecond", 5000) as process:
+        while process.poll() is None and not any(davit.dir.glob("out/*.csv")):
+            time.sleep(0.005)
+        process.send_signal(signal.SIGINT)
+        process.communicate(timeout=60)
+    assert process.returncode == 4
+    davit.script("DELETE FROM t WHERE id < 100; VACUUM")
+    assert "VACUUM" in davit(*arguments, code=3).err
