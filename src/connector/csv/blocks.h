@@ -35,18 +35,24 @@ static inline bool dv_csv_is_vectorised(const dv_csv_dialect *dialect)
            !strchr("\r\n", dialect->delimiter.data[0]) && !strchr("\r\n", dialect->quote.data[0]);
 }
 
-DV_SIMD_INLINE dv_csv_blocks dv_csv_blocks_of(const dv_csv_dialect *dialect)
+static inline bool dv_csv_is_plain(const dv_csv_dialect *dialect)
+{
+    return dialect->escape.size == 0 && dialect->comment.size == 0 && dialect->newline.size == 0;
+}
+
+/* Where `plain` is a constant true, the tests for what such a dialect lacks compile away. */
+DV_SIMD_INLINE dv_csv_blocks dv_csv_blocks_of(const dv_csv_dialect *dialect, bool plain)
 {
     return (dv_csv_blocks){
         .delimiter = dialect->delimiter.data[0],
         .quote = dialect->quote.data[0],
         .escape = dialect->escape.data[0],
         .comment = dialect->comment.data[0],
-        .has_escape = dialect->escape.size > 0,
-        .has_comment = dialect->comment.size > 0,
+        .has_escape = !plain && dialect->escape.size > 0,
+        .has_comment = !plain && dialect->comment.size > 0,
         .escapes_everywhere = dialect->escaping != DV_CSV_ESCAPE_QUOTES,
-        .only_lf = dialect->newline.size == 1,
-        .only_crlf = dialect->newline.size == 2,
+        .only_lf = !plain && dialect->newline.size == 1,
+        .only_crlf = !plain && dialect->newline.size == 2,
         .may_open = 1,
         .row_start = 1,
         .nothing_yet = 1,

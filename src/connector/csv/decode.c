@@ -204,10 +204,10 @@ DV_SIMD_INLINE void add_offsets(uint32_t *out, uint32_t base, uint64_t bits)
 }
 
 /* Fills the window from `offset`, and returns how many records it then has. */
-DV_SIMD_INLINE size_t find_fields_on(dv_isa isa, const dv_csv_dialect *dialect, dv_slice bytes,
-                                     size_t offset, window *found)
+DV_SIMD_INLINE size_t fill_window(dv_isa isa, const dv_csv_dialect *dialect, bool plain,
+                                  dv_slice bytes, size_t offset, window *found)
 {
-    dv_csv_blocks state = dv_csv_blocks_of(dialect);
+    dv_csv_blocks state = dv_csv_blocks_of(dialect, plain);
     uint32_t *separators = found->separators, *ends = found->ends;
     size_t count = 1, records = 0, capacity = found->capacity;
     size_t stop = MIN(bytes.size, offset + DV_CSV_LONG_RECORD);
@@ -230,6 +230,13 @@ DV_SIMD_INLINE size_t find_fields_on(dv_isa isa, const dv_csv_dialect *dialect, 
     }
     found->has_escapes = escapes != 0;
     return records;
+}
+
+DV_SIMD_INLINE size_t find_fields_on(dv_isa isa, const dv_csv_dialect *dialect, dv_slice bytes,
+                                     size_t offset, window *found)
+{
+    return dv_csv_is_plain(dialect) ? fill_window(isa, dialect, true, bytes, offset, found)
+                                    : fill_window(isa, dialect, false, bytes, offset, found);
 }
 
 DV_SIMD_FUNCTION(size_t, find_fields,

@@ -4,10 +4,10 @@
 #include "core/lines.h"
 
 /* The ordinary records at the start of `bytes`, at most `limit` of them. */
-DV_SIMD_INLINE dv_frame frame_blocks_on(dv_isa isa, const dv_csv_dialect *dialect, dv_slice bytes,
-                                        size_t limit)
+DV_SIMD_INLINE dv_frame cut_records(dv_isa isa, const dv_csv_dialect *dialect, bool plain,
+                                    dv_slice bytes, size_t limit)
 {
-    dv_csv_blocks state = dv_csv_blocks_of(dialect);
+    dv_csv_blocks state = dv_csv_blocks_of(dialect, plain);
     size_t records = 0, lines = 0, size = 0, offset = 0;
     while (offset + DV_BLOCK < bytes.size && offset <= size + DV_CSV_LONG_RECORD) {
         dv_csv_marks marks = dv_csv_next_block(isa, &state, bytes.data + offset);
@@ -32,6 +32,13 @@ DV_SIMD_INLINE dv_frame frame_blocks_on(dv_isa isa, const dv_csv_dialect *dialec
         lines -= dv_count_lines((dv_slice){bytes.data + size, offset - size}) - splits_crlf;
     }
     return (dv_frame){.size = size, .records = records, .lines = lines};
+}
+
+DV_SIMD_INLINE dv_frame frame_blocks_on(dv_isa isa, const dv_csv_dialect *dialect, dv_slice bytes,
+                                        size_t limit)
+{
+    return dv_csv_is_plain(dialect) ? cut_records(isa, dialect, true, bytes, limit)
+                                    : cut_records(isa, dialect, false, bytes, limit);
 }
 
 DV_SIMD_FUNCTION(dv_frame, frame_blocks,
