@@ -21,6 +21,7 @@ typedef struct dv_filled_column {
     const char *name;
     dv_field field;      /* DV_FIELD_NONE where its values are in no field. */
     bool repeats_field;  /* The column before it has the same field. */
+    bool if_used;        /* It may be only a delimiter at the end of each line. */
     dv_cell value;       /* What a name=value directory gives it; else unset. */
     const dv_type *type; /* Of a constant, a function, `_file` or `_line`; else NULL. */
 } dv_filled_column;

@@ -86,6 +86,8 @@ static void add_fields(lister *self)
         };
         if (fields->names && !fields->fixed)
             column.field = (dv_field){DV_FIELD_NAME, .name = fields->names[i]};
+        column.if_used = fields->fixed && fields->names && i > 0 && i + 1 == fields->count &&
+                         fields->names[i].size == 0 && self->first[i] == 0;
         if (self->first[i] > 0)
             add_chain(self, self->first[i], column);
         else if (is_inferred(self, column.name))

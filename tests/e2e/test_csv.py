@@ -216,3 +216,18 @@ def test_a_tsv_name_gets_tabs(davit):
     fill(davit, 2, ["a,b"])
     davit("unload", "-t", "t", "-url", "out.tsv")
     assert (davit.dir / "out.tsv").read_text() == "c0\tc1\na,b\ta,b\n"
+
+
+@pytest.mark.parametrize("last, rows", [("", CLEAN), ("7", [(1, "a", None), (2, "b", 7)])])
+def test_a_last_field_with_no_name_is_created_only_if_used(davit, last, rows):
+    load(davit, f"id,v,\n1,a,\n2,b,{last}\n", table="")
+    assert stored(davit) == rows
+
+
+@pytest.mark.parametrize("content, setting", [
+    ("id, v\n1, a\n", "ignoreLeadingWhitespaces"),
+    ("Tree,,Size\nid,v,m\n1,a,2\n", "skipLines"),
+    ("v\na\n\nb\n", "emptyRows"),
+])
+def test_warnings_name_the_setting(davit, content, setting):
+    assert setting in str(load(davit, content, table="")["warnings"])

@@ -120,6 +120,26 @@ static bool settle_dialect(reading *self, dv_error *err)
     return true;
 }
 
+/* Points out the signs of two habits that would otherwise change values unnoticed. */
+static void review_header(const dv_opening *opening, const dv_csv_parser *parser)
+{
+    size_t padded = 0, unnamed = 0;
+    for (size_t i = 1; i < parser->count; i++) {
+        padded += dv_csv_has(parser->names[i], 0, dv_slice_of(" "));
+        unnamed += parser->names[i].size == 0 && i + 1 < parser->count;
+    }
+    if (padded > 0 && padded + 1 == parser->count)
+        dv_note(opening->notes, DV_WARNING,
+                "%s: the header has a blank after each delimiter. Text keeps such blanks; to drop "
+                "them, set connector.csv.ignoreLeadingWhitespaces = true",
+                opening->source->name);
+    if (unnamed > 0)
+        dv_note(opening->notes, DV_WARNING,
+                "%s: the header has fields with no name; if the names are on the next line, set "
+                "connector.csv.skipLines",
+                opening->source->name);
+}
+
 static bool read_header(reading *self, dv_error *err)
 {
     dv_csv_parser *parser = self->parser;
@@ -151,6 +171,7 @@ static bool read_header(reading *self, dv_error *err)
         names[i] = dv_csv_text(&parser->dialect, names[i], &parser->arena);
     parser->names = names;
     parser->count = row.count;
+    review_header(self->opening, parser);
     self->offset += row.size;
     return true;
 }

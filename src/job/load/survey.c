@@ -106,7 +106,8 @@ static bool take_findings(dv_chunk *chunk, void *data, dv_error *err)
     const findings *found = chunk->findings ? chunk->findings : list_columns(s, chunk);
     s->needs_scan |= !found->fixed;
     for (size_t i = 0; i < found->count; i++)
-        if (!s->existing || !dv_table_column(s->existing, found->columns[i].name))
+        if ((!s->existing || !dv_table_column(s->existing, found->columns[i].name)) &&
+            (!found->columns[i].if_used || found->guesses[i].seen || found->guesses[i].longest))
             dv_guess_merge(&column_for(s, &found->columns[i])->guess, &found->guesses[i]);
     if (s->columns->len <= DV_MAX_COLUMNS)
         return true;
