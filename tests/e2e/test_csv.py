@@ -209,7 +209,10 @@ def test_fivethirtyeight(davit, shared_data, name, encoding):
     path = shared_data / "fivethirtyeight" / f"{name}.csv"
     davit("load", "-url", path, "-t", "t", *(["-encoding", encoding] if encoding else []))
     with path.open(newline="", encoding=encoding or "utf-8-sig") as file:
-        assert_same_values(stored(davit), list(csv.reader(file))[1:])
+        rows = list(csv.reader(file))
+    if not any(row[-1] for row in rows):
+        rows = [row[:-1] for row in rows]
+    assert_same_values(stored(davit), rows[1:])
 
 
 def test_a_tsv_name_gets_tabs(davit):

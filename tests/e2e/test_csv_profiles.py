@@ -23,7 +23,8 @@ POSTGRES_ROWS = [NULLS, (2, "", 1, WINTER, 1e-20, b"\xca\xfe"),
 
 @pytest.mark.parametrize("content, args, rows", [
     (POSTGRES_CSV, ["postgres"], POSTGRES_ROWS),
-    (POSTGRES_TEXT, ["mysql", "--codec.booleanStrings", '["t:f"]'], POSTGRES_ROWS),
+    (POSTGRES_TEXT, ["mysql", "--codec.booleanStrings", '["t:f"]', "--codec.binary", "BYTEA"],
+     POSTGRES_ROWS),
     (MARIADB, ["mysql"], [NULLS, (2, "", 1, WINTER, 1e-20, None),
                           (3, 'a,"b"\\\n\té\r\0', 0, SUMMER, -1.5, None),
                           (4, "\\N", 1, None, None, None)]),

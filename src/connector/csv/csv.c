@@ -21,6 +21,7 @@ const dv_connector dv_csv_connector = {
     .suffixes = DV_CHOICES(".csv", ".tsv"),
     .section = &dv_csv_section,
     .textual = true,
+    .untyped = true,
     .begin = dv_csv_begin,
     .frame = dv_csv_frame,
     .fields = fields,

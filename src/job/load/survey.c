@@ -44,8 +44,13 @@ static findings *list_columns(const survey *s, dv_chunk *chunk)
         found->columns = dv_mapping_columns(s->mapping, s->existing, &origin->source, &fields,
                                             arena, &found->count);
     found->guesses = dv_arena_new(arena, dv_guess, found->count);
-    for (size_t i = 0; i < found->count; i++)
-        dv_guess_add(&found->guesses[i], s->codec, &found->columns[i].value, 1, 1);
+    for (size_t i = 0; i < found->count; i++) {
+        const dv_filled_column *column = &found->columns[i];
+        found->guesses[i].column = column->name;
+        found->guesses[i].text_is_typed =
+            !origin->connector->untyped && column->field.kind != DV_FIELD_NONE;
+        dv_guess_add(&found->guesses[i], s->codec, &column->value, 1, 1);
+    }
     return found;
 }
 
@@ -107,7 +112,7 @@ static bool take_findings(dv_chunk *chunk, void *data, dv_error *err)
     s->needs_scan |= !found->fixed;
     for (size_t i = 0; i < found->count; i++)
         if ((!s->existing || !dv_table_column(s->existing, found->columns[i].name)) &&
-            (!found->columns[i].if_used || found->guesses[i].seen || found->guesses[i].longest))
+            (!found->columns[i].if_used || found->guesses[i].longest > 0))
             dv_guess_merge(&column_for(s, &found->columns[i])->guess, &found->guesses[i]);
     if (s->columns->len <= DV_MAX_COLUMNS)
         return true;
