@@ -38,6 +38,11 @@ DAVIT_NEEDS([CONFIG], [libconfig])
 DAVIT_NEEDS([IO], [libarchive libisal zlib snappy libbrotlidec liblz4 libzstd liblzma])
 AC_SEARCH_LIBS([BZ2_bzCompress], [bz2], [], [AC_MSG_ERROR([libbz2 is missing])])
 
+dnl libcurl is opened at run time, so that local jobs do not pay for loading it.
+PKG_CHECK_MODULES([CURL], [libcurl >= 7.84])
+DEPENDENCY_CFLAGS="$DEPENDENCY_CFLAGS $CURL_CFLAGS"
+AC_SEARCH_LIBS([dlopen], [dl])
+
 DAVIT_NEEDS([CODEC], [icu-uc icu-i18n])
 
 DAVIT_NEEDS([BSON], [libbson-1.0])

@@ -6,10 +6,14 @@ static const struct {
     const char *name;
     size_t offset;
 } tally_members[] = {
-    {"read", offsetof(dv_tally, read)},         {"written", offsetof(dv_tally, written)},
-    {"rejected", offsetof(dv_tally, rejected)}, {"skipped", offsetof(dv_tally, skipped)},
-    {"in_doubt", offsetof(dv_tally, in_doubt)}, {"bytes", offsetof(dv_tally, bytes)},
+    {"read", offsetof(dv_tally, read)},
+    {"written", offsetof(dv_tally, written)},
+    {"rejected", offsetof(dv_tally, rejected)},
+    {"skipped", offsetof(dv_tally, skipped)},
+    {"in_doubt", offsetof(dv_tally, in_doubt)},
+    {"bytes", offsetof(dv_tally, bytes)},
     {"unset", offsetof(dv_tally, unset)},
+    {"files_passed_over", offsetof(dv_tally, files_passed_over)},
 };
 
 void dv_json_set(cJSON *object, const char *name, cJSON *value)

@@ -9,6 +9,7 @@ void dv_tally_add(dv_tally *sum, const dv_tally *part)
     sum->in_doubt += part->in_doubt;
     sum->bytes += part->bytes;
     sum->unset += part->unset;
+    sum->files_passed_over += part->files_passed_over;
 }
 
 bool dv_tally_balances(const dv_tally *tally)

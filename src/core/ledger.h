@@ -11,6 +11,7 @@ typedef struct dv_tally {
     uint64_t read, written, rejected, skipped, in_doubt;
     uint64_t bytes;
     uint64_t unset; /* Nulls that left the old value standing. */
+    uint64_t files_passed_over;
 } dv_tally;
 
 /* What a thread can be held up by. */

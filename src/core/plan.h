@@ -50,6 +50,10 @@ typedef struct dv_write_plan {
     size_t assignment_count;
     const size_t *key; /* What rows are matched on, as indexes of the table's columns. */
     size_t key_count;
+    /* The whole load is one transaction on one lane, which starts with `clear`. Cells then live
+     * only as long as each `write`. */
+    bool replaces;
+    const char *replace_where; /* The user's SQL condition; NULL for all rows. */
 } dv_write_plan;
 
 typedef struct dv_read_plan {

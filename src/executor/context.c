@@ -1,5 +1,7 @@
 #include "executor/context.h"
 
+#include <inttypes.h>
+
 #include "core/bounds.h"
 #include "report/run_name.h"
 
@@ -66,6 +68,16 @@ static const dv_option engine_options[] = {
 
 const dv_section dv_engine_section = {
     .prefix = "engine", .title = "Runs", .options = engine_options};
+
+bool dv_check_expected_rows(const dv_settings *settings, uint64_t rows, dv_error *err)
+{
+    uint64_t least = (uint64_t)dv_setting_integer(settings, "job.expect.minRows");
+    uint64_t most = (uint64_t)dv_setting_integer(settings, "job.expect.maxRows");
+    bool too_many = !dv_setting_is_null(settings, "job.expect.maxRows") && rows > most;
+    return (rows >= least && !too_many) ||
+           dv_fail(err, "the job ended with %" PRIu64 " rows, and job.expect.%s is %" PRIu64, rows,
+                   too_many ? "maxRows" : "minRows", too_many ? most : least);
+}
 
 size_t dv_thread_count(const dv_settings *settings)
 {

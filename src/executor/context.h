@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/settings.h"
+#include "core/error.h"
 #include "core/ledger.h"
 #include "core/notes.h"
 
@@ -17,6 +18,9 @@ typedef struct dv_context {
 
 /* `executor.*` and `engine.*`. */
 extern const dv_section dv_executor_section, dv_engine_section;
+
+/* Fails if this many written rows break job.expect. */
+bool dv_check_expected_rows(const dv_settings *settings, uint64_t rows, dv_error *err);
 
 /* executor.threads, with AUTO settled. */
 size_t dv_thread_count(const dv_settings *settings);

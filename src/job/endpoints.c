@@ -31,6 +31,20 @@ static const dv_option store_options[] = {
      .help = "The database, such as sqlite:PATH or cassandra://HOST. Unset, a job that has a "
              "keyspace, a query or a driver setting goes to Cassandra; otherwise a bare command "
              "line uses ./davit.db, and a job file is refused."},
+    {.name = "transactionSize",
+     .type = DV_OPTION_INTEGER,
+     .flags = DV_OPTION_SHAPES_ROWS,
+     .fallback = "0",
+     .min = 0,
+     .max = INT32_MAX,
+     .help = "Takes records in groups of this many, each written whole or rejected whole, on one "
+             "connection. 0: a bad record costs no other."},
+    {.name = "maxConnections",
+     .type = DV_OPTION_INTEGER,
+     .fallback = "4",
+     .min = 1,
+     .max = 256,
+     .help = "The most connections that move rows at once on PostgreSQL, MySQL and MongoDB."},
     {0},
 };
 

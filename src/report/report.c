@@ -137,6 +137,7 @@ static void tell_summary(dv_report *report, dv_exit code, const dv_tally *totals
     add_count(line, totals->skipped, "skipped");
     add_count(line, totals->in_doubt, "in doubt");
     add_count(line, totals->unset, "null values left unset");
+    add_count(line, totals->files_passed_over, "files passed over");
     add_count(line, dv_ledger_carried(&report->ledger).read, "of the records by earlier runs");
     if (report->watched.pace)
         g_string_append_printf(line, "; %s set the pace", report->watched.pace);

@@ -42,6 +42,7 @@ typedef struct dv_write_traits {
     dv_row_order order;
     bool transactional;  /* Nothing that `write` does lasts until `commit`. */
     bool keeps_progress; /* `commit` saves the mark with the rows. */
+    bool gives_receipts; /* Failing that: the store can tell whether a commit happened. */
     bool repeatable;     /* Writing rows again, in order, leaves the same table. */
     bool adds_copies;    /* Loading the same input again would add to what is there. */
     size_t memory;       /* What it takes of the budget that it was offered. */
@@ -110,6 +111,7 @@ struct dv_store_driver {
      * Returns the table as it then is; under DV_ACCESS_CHECK, as it would be. */
     const dv_table *(*extend)(dv_store *store, const dv_table *wanted, dv_error *err);
     bool (*is_empty)(dv_store *store, const dv_table *table, bool *empty, dv_error *err);
+    bool (*truncate)(dv_store *store, const dv_table *table, dv_error *err);
     /* Runs a user's statements. */
     bool (*execute)(dv_store *store, const char *statements, dv_error *err);
 
@@ -123,6 +125,10 @@ struct dv_store_driver {
     /* With keeps_progress: removes the job's marks, and their table with the last of them. */
     bool (*drop_progress)(dv_writer *writer, dv_error *err);
 
+    /* With gives_receipts: whether that transaction committed. It waits for one that is still
+     * open, and fails with DV_UNKNOWN where the store no longer knows. One thread at a time. */
+    bool (*was_committed)(dv_writer *writer, const char *receipt, bool *committed, dv_error *err);
+
     dv_lane *(*open_lane)(dv_writer *writer, size_t index, dv_error *err);
     /* Applies rows in order, in the open transaction or a new one. Succeeds with an outcome in
      * each row. Or fails for all of them: with DV_BAD_ROW if one is bad but it cannot tell which,
@@ -130,8 +136,13 @@ struct dv_store_driver {
      * that is not transactional fails so only when the run must end, and has then marked the rows
      * that are not done. */
     bool (*write)(dv_lane *lane, dv_write *write, dv_error *err);
+    /* Begins a transaction by deleting the rows that the plan replaces. NULL if it cannot. */
+    bool (*clear)(dv_lane *lane, dv_error *err);
+    /* With gives_receipts: text that names the open transaction, or a new one, to be freed. */
+    char *(*receipt)(dv_lane *lane, dv_error *err);
     /* Transactional stores only. `mark` is NULL without keeps_progress. After DV_UNKNOWN, the
-     * executor asks `read_progress`. Fails if another run has moved this lane's mark. */
+     * executor asks `read_progress` or `was_committed`, having rolled the lane back. Fails if
+     * another run has moved this lane's mark. */
     bool (*commit)(dv_lane *lane, const char *mark, dv_error *err);
     void (*rollback)(dv_lane *lane);
     void (*close_lane)(dv_lane *lane);

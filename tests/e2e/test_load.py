@@ -29,8 +29,8 @@ def test_summary_has_every_member(table):
     assert summary.pop("elapsed_ms") >= 0
     assert summary == {
         "ok": True, "command": "load", "dry_run": False, "read": 4, "written": 3, "rejected": 0,
-        "skipped": 1, "in_doubt": 0, "bytes": len(text), "unset": 0, "errors": [], "warnings": [],
-        "stopped_because": None}
+        "skipped": 1, "in_doubt": 0, "bytes": len(text), "unset": 0, "files_passed_over": 0,
+        "errors": [], "warnings": [], "stopped_because": None}
     assert table.rows("select name from sqlite_master") == [("t",)]
 
 

@@ -47,6 +47,35 @@ static bool take_mark(dv_checkpoint *checkpoint, const cJSON *json, dv_error *er
     return true;
 }
 
+static void put_mark(dv_checkpoint *checkpoint, const dv_mark *mark, cJSON *proposal)
+{
+    cJSON *document = dv_state_document(checkpoint->state);
+    cJSON *marks = cJSON_GetObjectItem(document, "marks");
+    g_autofree char *name = g_strdup_printf("%zu", mark->lane);
+    cJSON *json = dv_mark_to_json(mark);
+    if (proposal)
+        dv_json_set(json, "proposal", proposal);
+    dv_json_set(marks ? marks : cJSON_AddObjectToObject(document, "marks"), name, json);
+}
+
+/* A commit that the store has forgotten leaves the rows that it had in doubt. */
+static bool take_saved_mark(dv_checkpoint *checkpoint, const cJSON *json, dv_error *err)
+{
+    const cJSON *proposal = cJSON_GetObjectItem(json, "proposal");
+    const cJSON *next = cJSON_GetObjectItem(proposal, "mark");
+    const char *receipt = dv_json_text(proposal, "receipt");
+    bool committed = false;
+    if (!receipt ||
+        (checkpoint->has_receipts && dv_checkpoint_holds(checkpoint, receipt, &committed, err)))
+        return take_mark(checkpoint, committed ? next : json, err);
+    if (checkpoint->has_receipts && err->fault != DV_UNKNOWN)
+        return false;
+    g_autoptr(cJSON) doubtful = cJSON_Duplicate(json, true);
+    dv_json_set(doubtful, "attempted", cJSON_CreateNumber((double)dv_json_count(next, "records")));
+    dv_json_set(doubtful, "place", cJSON_Duplicate(cJSON_GetObjectItem(next, "place"), true));
+    return take_mark(checkpoint, doubtful, err);
+}
+
 bool dv_checkpoint_read(dv_checkpoint *checkpoint, dv_error *err)
 {
     if (!checkpoint->state)
@@ -68,7 +97,7 @@ bool dv_checkpoint_read(dv_checkpoint *checkpoint, dv_error *err)
         return true;
     const cJSON *saved = cJSON_GetObjectItem(dv_state_document(checkpoint->state), "marks");
     for (const cJSON *json = saved ? saved->child : NULL; json; json = json->next)
-        if (!take_mark(checkpoint, json, err))
+        if (!take_saved_mark(checkpoint, json, err))
             return false;
     return true;
 }
@@ -119,33 +148,41 @@ bool dv_checkpoint_begin(dv_checkpoint *checkpoint, const char *log_directory, d
     return dv_save_phase(checkpoint->state, checkpoint->phase, err);
 }
 
-static void put_mark(dv_checkpoint *checkpoint, const dv_mark *mark)
+static bool save(dv_checkpoint *checkpoint, const dv_mark *mark, cJSON *proposal, dv_error *err)
 {
-    cJSON *document = dv_state_document(checkpoint->state);
-    cJSON *marks = cJSON_GetObjectItem(document, "marks");
-    g_autofree char *name = g_strdup_printf("%zu", mark->lane);
-    dv_json_set(marks ? marks : cJSON_AddObjectToObject(document, "marks"), name,
-                dv_mark_to_json(mark));
-}
-
-bool dv_checkpoint_save(dv_checkpoint *checkpoint, const dv_mark *mark, dv_error *err)
-{
-    if (!checkpoint->state || checkpoint->in_store)
-        return true;
     pthread_mutex_lock(&checkpoint->lock);
-    put_mark(checkpoint, mark);
+    put_mark(checkpoint, mark, proposal);
     bool ok = dv_state_save(checkpoint->state, err);
     pthread_mutex_unlock(&checkpoint->lock);
     return ok;
 }
 
-bool dv_checkpoint_holds(dv_checkpoint *checkpoint, const char *mark, bool *held, dv_error *err)
+bool dv_checkpoint_save(dv_checkpoint *checkpoint, const dv_mark *mark, dv_error *err)
 {
+    return !checkpoint->state || checkpoint->in_store || save(checkpoint, mark, NULL, err);
+}
+
+bool dv_checkpoint_propose(dv_checkpoint *checkpoint, const dv_mark *mark, const dv_mark *next,
+                           const char *receipt, dv_error *err)
+{
+    if (!checkpoint->state)
+        return true;
+    cJSON *proposal = cJSON_CreateObject();
+    cJSON_AddStringToObject(proposal, "receipt", receipt);
+    dv_json_set(proposal, "mark", dv_mark_to_json(next));
+    return save(checkpoint, mark, proposal, err);
+}
+
+bool dv_checkpoint_holds(dv_checkpoint *checkpoint, const char *proof, bool *held, dv_error *err)
+{
+    const dv_store_driver *driver = checkpoint->driver;
     g_autoptr(GPtrArray) stored = g_ptr_array_new_with_free_func(g_free);
     pthread_mutex_lock(&checkpoint->lock);
-    bool ok = checkpoint->driver->read_progress(checkpoint->writer, stored, err);
+    bool ok = checkpoint->in_store ? driver->read_progress(checkpoint->writer, stored, err)
+                                   : driver->was_committed(checkpoint->writer, proof, held, err);
     pthread_mutex_unlock(&checkpoint->lock);
-    *held = g_ptr_array_find_with_equal_func(stored, mark, g_str_equal, NULL);
+    if (checkpoint->in_store)
+        *held = g_ptr_array_find_with_equal_func(stored, proof, g_str_equal, NULL);
     return ok;
 }
 
@@ -154,7 +191,7 @@ bool dv_checkpoint_end(dv_checkpoint *checkpoint, dv_error *err)
     if (!checkpoint->state)
         return true;
     for (size_t lane = 0; lane < checkpoint->lanes; lane++)
-        put_mark(checkpoint, &checkpoint->marks[lane]);
+        put_mark(checkpoint, &checkpoint->marks[lane], NULL);
     return dv_save_phase(checkpoint->state, DV_PHASE_WRITTEN, err) &&
            (!checkpoint->in_store || checkpoint->driver->drop_progress(checkpoint->writer, err));
 }

@@ -16,15 +16,15 @@ typedef struct dv_checkpoint {
     dv_state *state; /* NULL where no progress is kept. */
     const dv_store_driver *driver;
     dv_writer *writer;
-    bool in_store;
+    bool in_store, has_receipts;
     pthread_mutex_t lock;
     dv_phase phase;
     dv_mark *marks; /* One a lane. Each lane changes its own. */
     size_t lanes;
 } dv_checkpoint;
 
-/* Reads what the last run left, into a checkpoint whose first four members are set. With nothing
- * left there are no lanes. */
+/* Reads what the last run left, into a checkpoint whose members up to the lock are set. With
+ * nothing left there are no lanes. */
 bool dv_checkpoint_read(dv_checkpoint *checkpoint, dv_error *err);
 void dv_checkpoint_clear(dv_checkpoint *checkpoint);
 dv_tally dv_checkpoint_totals(const dv_checkpoint *checkpoint);
@@ -35,8 +35,11 @@ bool dv_checkpoint_restart(dv_checkpoint *checkpoint, size_t lanes, uint64_t sha
 bool dv_checkpoint_begin(dv_checkpoint *checkpoint, const char *log_directory, dv_error *err);
 /* Makes a lane's mark last, if the store has not. From any thread. */
 bool dv_checkpoint_save(dv_checkpoint *checkpoint, const dv_mark *mark, dv_error *err);
-/* Whether the store holds this mark, after a commit whose reply was lost. */
-bool dv_checkpoint_holds(dv_checkpoint *checkpoint, const char *mark, bool *held, dv_error *err);
+/* With receipts, before a commit: `next` follows `mark` if that transaction turns out committed. */
+bool dv_checkpoint_propose(dv_checkpoint *checkpoint, const dv_mark *mark, const dv_mark *next,
+                           const char *receipt, dv_error *err);
+/* After a commit whose reply was lost: whether it happened, by the mark's text or the receipt. */
+bool dv_checkpoint_holds(dv_checkpoint *checkpoint, const char *proof, bool *held, dv_error *err);
 /* After the last write: moves the marks out of the store. */
 bool dv_checkpoint_end(dv_checkpoint *checkpoint, dv_error *err);
 

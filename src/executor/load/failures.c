@@ -25,6 +25,14 @@ dv_rejected dv_locate(dv_locator *locator, const dv_chunk *chunk, const dv_failu
                          .textual = origin->connector->textual};
 }
 
+bool dv_fail_at_record(const dv_rejected *where, const char *text, dv_error *err)
+{
+    const char *column = where->problem ? where->problem->column : NULL;
+    return dv_fail(err, "%s, %s %" PRIu64 "%s%s: %s", where->source,
+                   where->line ? "line" : "record", where->line ? where->line : where->record,
+                   column ? ", column " : "", column ? column : "", text);
+}
+
 bool dv_preflight(const dv_chunk *chunk, dv_error *err)
 {
     const dv_batch *batch = &chunk->batch;
@@ -45,11 +53,9 @@ bool dv_preflight(const dv_chunk *chunk, dv_error *err)
     if (!first.problem || alike <= batch->count / 2)
         return true;
     dv_rejected where = dv_locate(&(dv_locator){0}, chunk, &first);
-    return dv_fail(
-        err,
-        "%s, %s %" PRIu64 ", column %s: %s. Nothing was written, since that column fails "
-        "in every record at the start of the input; --job.preflight false rejects such "
-        "records one by one",
-        where.source, where.line ? "line" : "record", where.line ? where.line : where.record,
-        first.problem->column, first.problem->cause);
+    g_autofree char *text = g_strdup_printf(
+        "%s. Nothing was written, since that column fails in every record at the start of the "
+        "input; --job.preflight false rejects such records one by one",
+        first.problem->cause);
+    return dv_fail_at_record(&where, text, err);
 }

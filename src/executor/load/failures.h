@@ -18,6 +18,9 @@ typedef struct dv_locator {
 
 dv_rejected dv_locate(dv_locator *locator, const dv_chunk *chunk, const dv_failure *failure);
 
+/* Fails with the place of a record before the text. */
+bool dv_fail_at_record(const dv_rejected *where, const char *text, dv_error *err);
+
 /* Fails if one column fails in every record of a chunk, which is the job's fault, not the data's.
  */
 bool dv_preflight(const dv_chunk *chunk, dv_error *err);

@@ -12,6 +12,10 @@ static const dv_problem reply_lost = {
     .cause = "the reply to its commit was lost; look for it in the table, and load it from "
              "in-doubt.bad if it is not there"};
 
+static const dv_problem group_failed = {
+    .stage = DV_STAGE_STORE,
+    .cause = "another record of its group was rejected (store.transactionSize)"};
+
 /* One lane's turn at one window. */
 typedef struct turn {
     dv_books *books;
@@ -75,11 +79,38 @@ static void list_failures(turn *t, bool sent)
     g_array_sort(t->failures, dv_compare_records);
 }
 
+/* Fails the other rows of each group that has a failure. Returns whether there were any. */
+static bool spoil_groups(turn *t)
+{
+    size_t group = t->books->loading->group, kept = 0, next = 0;
+    if (group == 0)
+        return false;
+    bool spoiled = false;
+    for (size_t i = 0; i < t->write.count; i++) {
+        const dv_row *row = &t->write.rows[i];
+        uint64_t record = record_of(t, row);
+        while (next < t->failures->len &&
+               g_array_index(t->failures, dv_failure, next).record / group < record / group)
+            next++;
+        if (next == t->failures->len ||
+            g_array_index(t->failures, dv_failure, next).record / group > record / group) {
+            t->write.rows[kept++] = *row;
+            continue;
+        }
+        add_failure(t->known, record, row->outcome > DV_ROW_SKIPPED ? row->problem : &group_failed);
+        spoiled = true;
+    }
+    t->write.count = kept;
+    list_failures(t, true);
+    return spoiled;
+}
+
 /* The record after the one that passes the error limit, or UINT64_MAX. */
 static uint64_t find_cut(turn *t)
 {
     if (t->failures->len == 0)
         return UINT64_MAX;
+    size_t group = MAX(t->books->loading->group, 1);
     pthread_mutex_lock(&t->books->lock);
     uint64_t errors = t->books->errors;
     pthread_mutex_unlock(&t->books->lock);
@@ -87,7 +118,7 @@ static uint64_t find_cut(turn *t)
         const dv_failure *failure = &g_array_index(t->failures, dv_failure, i);
         if (failure->problem->stage != DV_STAGE_IN_DOUBT &&
             dv_error_limit_passed(&t->books->limit, ++errors, failure->record + 1))
-            return failure->record + 1;
+            return (failure->record / group + 1) * group;
     }
     return UINT64_MAX;
 }
@@ -177,22 +208,46 @@ static bool write_rejects(turn *t, dv_mark *next, dv_error *err)
     return dv_rejects_sync(loading->rejects, err);
 }
 
-/* Fails with DV_UNKNOWN only where the store cannot be asked what became of the commit. */
+static bool can_ask_after_commit(const turn *t)
+{
+    return t->checkpoint->in_store || t->checkpoint->has_receipts;
+}
+
+/* Fails with DV_TRANSIENT only where the commit surely did not happen. */
 static bool commit(turn *t, const dv_mark *next, dv_error *err)
 {
-    bool in_store = t->checkpoint->in_store;
-    g_autofree char *text = in_store ? dv_mark_to_text(next) : NULL;
-    if (t->sender.driver->commit(t->sender.lane, text, err))
-        return true;
-    if (err->fault != DV_UNKNOWN || !in_store)
+    dv_checkpoint *checkpoint = t->checkpoint;
+    const dv_store_driver *driver = t->sender.driver;
+    g_autofree char *proof = checkpoint->in_store ? dv_mark_to_text(next) : NULL;
+    if (checkpoint->has_receipts &&
+        (!(proof = driver->receipt(t->sender.lane, err)) ||
+         !dv_checkpoint_propose(checkpoint, t->mark, next, proof, err))) {
+        err->fault = err->fault == DV_UNKNOWN ? DV_TRANSIENT : err->fault;
         return false;
+    }
+    if (driver->commit(t->sender.lane, checkpoint->in_store ? proof : NULL, err))
+        return true;
+    if (err->fault != DV_UNKNOWN || !proof)
+        return false;
+    driver->rollback(t->sender.lane);
     dv_error asking;
     bool held;
-    while (!dv_checkpoint_holds(t->checkpoint, text, &held, &asking))
+    while (!dv_checkpoint_holds(checkpoint, proof, &held, &asking))
         if (!dv_back_off(&t->sender, &asking))
             return dv_fail_as(err, asking.fault, "%s", asking.text);
     err->fault = DV_TRANSIENT;
     return held;
+}
+
+static void enter_in_ledger(const turn *t, dv_tally tally)
+{
+    const dv_loading *loading = t->books->loading;
+    if (loading->replaces) {
+        loading->context->ledger->pending += (int64_t)tally.written;
+        tally.read -= tally.written;
+        tally.written = 0;
+    }
+    dv_ledger_settle(loading->context->ledger, &tally);
 }
 
 /* Rejects are made durable first; a later run takes out those that no mark covers. */
@@ -204,25 +259,22 @@ static bool settle(turn *t, bool committing, dv_error *err)
     dv_mark next = next_mark(t, &tally);
     if (rejecting)
         pthread_mutex_lock(&books->lock);
-    bool ok = (!rejecting || write_rejects(t, &next, err)) &&
-              (!committing || commit(t, &next, err)) &&
-              dv_checkpoint_save(t->checkpoint, &next, err);
+    bool prepared = !rejecting || write_rejects(t, &next, err);
+    bool ok = prepared && (!committing || commit(t, &next, err)) &&
+              (t->checkpoint->has_receipts || dv_checkpoint_save(t->checkpoint, &next, err));
     if (rejecting) {
-        if (ok) {
+        /* Where the commit may have happened, the next run finds out, and cuts the files if not. */
+        if (ok || (prepared && can_ask_after_commit(t) && err->fault != DV_TRANSIENT))
             dv_rejects_keep(books->loading->rejects);
-            books->errors += tally.rejected;
-        } else if (!t->checkpoint->in_store || err->fault == DV_TRANSIENT || !committing) {
+        else
             dv_rejects_undo(books->loading->rejects, err);
-        } else {
-            /* The commit may have happened; the next run finds out, and cuts the files if not. */
-            dv_rejects_keep(books->loading->rejects);
-        }
+        books->errors += ok ? tally.rejected : 0;
         pthread_mutex_unlock(&books->lock);
     }
     dv_mark_clear(ok ? t->mark : &next);
     if (ok) {
         *t->mark = next;
-        dv_ledger_settle(books->loading->context->ledger, &tally);
+        enter_in_ledger(t, tally);
     }
     return ok;
 }
@@ -230,7 +282,7 @@ static bool settle(turn *t, bool committing, dv_error *err)
 /* Where nothing else would show it, says before writing which records may get written. */
 static bool announce(turn *t, dv_error *err)
 {
-    if (t->traits->repeatable || t->checkpoint->in_store || t->write.count == 0)
+    if (t->traits->repeatable || can_ask_after_commit(t) || t->write.count == 0)
         return true;
     dv_mark intent = *t->mark;
     reach(&intent, t->window);
@@ -257,7 +309,8 @@ static bool try_transaction(turn *t, dv_error *err)
         if (!dv_send(&t->sender, &t->write, err))
             return false;
         list_failures(t, true);
-        if (!stop_at_limit(t))
+        bool regrouped = spoil_groups(t);
+        if (!stop_at_limit(t) && !regrouped)
             break;
         t->sender.driver->rollback(t->sender.lane);
     }
@@ -288,6 +341,17 @@ static bool write_in_transaction(turn *t, dv_error *err)
     return true;
 }
 
+/* Nothing can be tried again, since the rows of earlier windows are gone from memory. */
+static bool write_uncommitted(turn *t, dv_error *err)
+{
+    if (!dv_send(&t->sender, &t->write, err))
+        return false;
+    list_failures(t, true);
+    if (stop_at_limit(t))
+        list_failures(t, true);
+    return settle(t, false, err);
+}
+
 bool dv_settle_share(dv_books *books, dv_lane *lane, size_t index, const dv_window *window,
                      dv_error *err)
 {
@@ -312,9 +376,14 @@ bool dv_settle_share(dv_books *books, dv_lane *lane, size_t index, const dv_wind
     find_unconverted(&t);
     if (mark->attempted > 0 && !t.traits->repeatable)
         withdraw(&t, 0, mark->attempted, &killed_in_flight);
+    if (loading->group > 0)
+        withdraw(&t, t.end, UINT64_MAX, NULL);
     list_failures(&t, false);
+    spoil_groups(&t);
     stop_at_limit(&t);
-    bool ok = t.traits->transactional ? write_in_transaction(&t, err) : write_directly(&t, err);
+    bool ok = loading->replaces         ? write_uncommitted(&t, err)
+              : t.traits->transactional ? write_in_transaction(&t, err)
+                                        : write_directly(&t, err);
     dv_arena_clear(&arena);
     return ok && (!t.over_limit || dv_fail_error_limit(&books->limit, err));
 }

@@ -1,6 +1,7 @@
 #include "executor/load/lanes.h"
 
 #include "core/thread.h"
+#include "executor/load/replacement.h"
 
 enum {
     DEPTH = 2
@@ -23,7 +24,7 @@ struct dv_lanes {
     dv_window *windows[DEPTH];
     uint64_t submitted, written;
     int64_t written_at;
-    bool closed;
+    bool closed, complete;
     double rows_per_second;
     dv_error failure;
 };
@@ -73,7 +74,8 @@ static void *run_lane(void *argument)
     dv_ledger *ledger = lanes->books.loading->context->ledger;
     dv_error err;
     dv_lane *lane = checkpoint->driver->open_lane(checkpoint->writer, self->index, &err);
-    bool ok = lane != NULL;
+    bool replaces = lanes->books.loading->replaces;
+    bool ok = lane && (!replaces || checkpoint->driver->clear(lane, &err));
     dv_window *window;
     for (uint64_t number = 0; ok && (window = wait_for_window(lanes, number)); number++) {
         int64_t started = g_get_monotonic_time();
@@ -83,6 +85,8 @@ static void *run_lane(void *argument)
         if (ok)
             finish_share(lanes, window, g_get_monotonic_time() - started);
     }
+    if (lane && replaces)
+        ok = dv_end_replacement(lanes->books.loading, lane, ok && lanes->complete, &err) && ok;
     if (!ok)
         fail(lanes, &err);
     if (lane)
@@ -111,10 +115,11 @@ dv_lanes *dv_lanes_start(const dv_loading *loading, dv_workers *workers)
     return lanes;
 }
 
-bool dv_lanes_stop(dv_lanes *lanes, dv_error *err)
+bool dv_lanes_stop(dv_lanes *lanes, bool complete, dv_error *err)
 {
     pthread_mutex_lock(&lanes->lock);
     lanes->closed = true;
+    lanes->complete = complete;
     pthread_cond_broadcast(&lanes->changed);
     pthread_mutex_unlock(&lanes->lock);
     for (size_t i = 0; i < lanes->count; i++)

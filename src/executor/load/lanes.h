@@ -13,8 +13,9 @@ typedef struct dv_lanes_status {
 
 /* Finished windows are released to `workers`. */
 dv_lanes *dv_lanes_start(const dv_loading *loading, dv_workers *workers);
-/* Writes what was submitted, unless a lane has failed; then gives the first failure. */
-bool dv_lanes_stop(dv_lanes *lanes, dv_error *err);
+/* Writes what was submitted, unless a lane has failed; then gives the first failure. A replacement
+ * is committed only if the input was `complete`. */
+bool dv_lanes_stop(dv_lanes *lanes, bool complete, dv_error *err);
 
 dv_lanes_status dv_lanes_look(dv_lanes *lanes);
 /* Waits until at most one window is unwritten. */

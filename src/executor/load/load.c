@@ -19,6 +19,7 @@ typedef struct dispatch {
     dv_lanes *lanes;
     dv_mark *marks; /* As they were at the start; the lanes move their own. */
     dv_window *window;
+    size_t memory; /* For all chunks. */
     size_t window_memory, window_rows, bytes_per_row;
     double window_seconds;
     bool preflight, throttled;
@@ -33,6 +34,12 @@ static void submit(dispatch *d)
     dv_lanes_submit(d->lanes, g_steal_pointer(&d->window));
 }
 
+/* Records at the window's end whose group has more to come. */
+static uint64_t unfinished_group(const dispatch *d)
+{
+    return d->window && d->loading->group > 0 ? d->window->end % d->loading->group : 0;
+}
+
 static bool holds_enough_rows(const dispatch *d)
 {
     return (double)(d->window->end - d->window->first) >
@@ -45,6 +52,8 @@ static bool is_ready(const dispatch *d, bool source_paused)
 {
     const dv_window *window = d->window;
     uint64_t rows = window->end - window->first;
+    if (unfinished_group(d) > 0)
+        return false;
     if (window->memory + rows * d->bytes_per_row >= d->window_memory || rows >= d->window_rows)
         return true;
     if (holds_enough_rows(d)) {
@@ -59,6 +68,9 @@ static bool admit(dispatch *d, dv_chunk *chunk, dv_error *err)
 {
     if (d->preflight && !dv_preflight(chunk, err))
         return false;
+    if (unfinished_group(d) > 0 && d->window->memory + chunk->memory >= d->memory)
+        return dv_fail(
+            err, "a group of store.transactionSize records does not fit in executor.maxMemory");
     d->preflight &= chunk->records == 0;
     if (!d->throttled)
         return true;
@@ -88,27 +100,30 @@ static bool gather(dispatch *d, dv_error *err)
         if (d->window && is_ready(d, status == DV_READ_NOTHING_YET))
             submit(d);
     }
+    if (status == DV_READ_ERROR && unfinished_group(d) > 0)
+        d->window->end -= unfinished_group(d);
     submit(d);
     return status != DV_READ_ERROR;
 }
 
-/* Sets the bounds of a window, and returns the memory for all chunks. */
-static size_t size_windows(dispatch *d)
+static void size_windows(dispatch *d)
 {
     const dv_write_traits *traits = d->loading->traits;
     size_t budget = (size_t)dv_setting_integer(d->loading->context->settings, "executor.maxMemory");
     size_t memory = budget - MIN(traits->memory, budget - budget / 4);
     d->bytes_per_row = sizeof(dv_row);
-    if (traits->order == DV_SOURCE_ORDER)
-        memory = MIN(memory, UNSORTED_MEMORY);
-    else
+    d->memory = memory - memory / 8;
+    if (traits->order != DV_SOURCE_ORDER)
         d->bytes_per_row += DV_SORT_BYTES_PER_ROW;
-    size_t for_chunks = memory - memory / 8;
+    else
+        memory = MIN(memory, UNSORTED_MEMORY);
+    if (d->loading->group == 0)
+        d->memory = memory - memory / 8;
 
     /* Each sorted window rewrites much of an index, so its size is worth more than filling the
      * next one meanwhile. */
     bool sorted = traits->order == DV_KEY_ORDER;
-    d->window_memory = sorted ? for_chunks : memory / 2;
+    d->window_memory = sorted ? d->memory : memory / 2;
     d->window_seconds = sorted ? 2 : 1;
     /* A kill leaves one window in doubt where nothing tells what was written; keep that short. */
     if (!traits->repeatable && !traits->transactional)
@@ -116,7 +131,6 @@ static size_t size_windows(dispatch *d)
     d->window_rows = traits->window_rows ? traits->window_rows : UINT32_MAX / 2;
     if (d->throttled)
         d->window_rows = 1;
-    return for_chunks;
 }
 
 bool dv_run_load(const dv_loading *loading, dv_error *err)
@@ -128,12 +142,13 @@ bool dv_run_load(const dv_loading *loading, dv_error *err)
                   .throttled = dv_throttle_step(loading->throttle, 1) != SIZE_MAX};
     for (size_t lane = 0; lane < checkpoint->lanes; lane++)
         d.marks[lane] = dv_mark_copy(&checkpoint->marks[lane]);
-    dv_work work = dv_converting(loading, size_windows(&d));
+    size_windows(&d);
+    dv_work work = dv_converting(loading, d.memory);
     d.workers = dv_workers_start(&work);
     d.lanes = dv_lanes_start(loading, d.workers);
 
     bool ok = gather(&d, err);
-    ok = dv_lanes_stop(d.lanes, err) && ok;
+    ok = dv_lanes_stop(d.lanes, ok, err) && ok;
     dv_workers_stop(d.workers);
     for (size_t lane = 0; lane < checkpoint->lanes; lane++)
         dv_mark_clear(&d.marks[lane]);

@@ -16,6 +16,8 @@ typedef struct dv_loading {
     /* Not used by a dry run. */
     const dv_write_traits *traits;
     dv_checkpoint *checkpoint;
+    size_t group;  /* Records that are written whole or rejected whole; 0 for none. */
+    bool replaces; /* As in the plan. */
 } dv_loading;
 
 /* Writes the records that the checkpoint's marks still want. */

@@ -199,10 +199,17 @@ static size_t record_limit(const dv_reader *reader)
         return reader->to_skip;
     size_t limit = MAX(CHUNK_CELLS / MAX(reader->reading.row_width, 1), 1);
     const dv_position *at = &reader->position;
+    size_t record_bytes = at->record ? at->offset / at->record + 1 : ASSUMED_RECORD_BYTES;
     if (reader->reading.throttle) {
-        size_t step = dv_throttle_step(reader->reading.throttle,
-                                       at->record ? at->offset / at->record : ASSUMED_RECORD_BYTES);
+        size_t step = dv_throttle_step(reader->reading.throttle, record_bytes);
         limit = MIN(limit, step);
+    }
+    size_t group = reader->reading.group;
+    if (group > 0) {
+        size_t likely = MIN(limit, unread(reader).size / record_bytes * 7 / 8);
+        size_t to_boundary = group - reader->next_record % group;
+        limit = likely < to_boundary ? MIN(limit, to_boundary)
+                                     : likely - (likely - to_boundary) % group;
     }
     return MIN(limit, reader->to_read);
 }

@@ -18,6 +18,7 @@ typedef struct dv_reading {
     const char *const *expected; /* As in dv_opening. */
     size_t row_width;            /* With the throttle, it bounds the records of a chunk. */
     const dv_throttle *throttle; /* May be NULL. */
+    size_t group; /* Where not 0, chunks end at multiples of this many records if they can. */
 } dv_reading;
 
 typedef enum dv_read {

@@ -3,11 +3,13 @@
 
 #include <inttypes.h>
 
+#include "executor/load/failures.h"
 #include "executor/load/load.h"
 #include "job/endpoints.h"
 #include "job/load/incremental.h"
 #include "job/load/start.h"
 #include "job/load/survey.h"
+#include "job/load/writing.h"
 
 enum {
     CREATE_AUTO,
@@ -120,21 +122,29 @@ static bool prepare(load *l, dv_error *err)
 {
     const dv_store_driver *driver = l->store->driver;
     size_t memory = (size_t)dv_setting_integer(l->settings, "executor.maxMemory");
-    if (!(l->plan = dv_mapping_plan_write(l->mapping, l->table, driver->default_mode, err)) ||
-        !(l->writer = driver->open_writer(
-              l->store, l->plan, l->state ? dv_state_id(l->state) : NULL, memory, &l->traits, err)))
+    l->plan = dv_mapping_plan_write(l->mapping, l->table, driver->default_mode, err);
+    if (!l->plan || !dv_plan_replacement(l->settings, driver, l->plan, err))
         return false;
-    l->traits.repeatable |= dv_setting_bool(l->settings, "job.acceptDuplicates");
+    /* A replacement is all or nothing, so it has no progress to keep. */
+    dv_state *state = l->plan->replaces ? NULL : l->state;
+    l->writer = driver->open_writer(l->store, l->plan, state ? dv_state_id(state) : NULL, memory,
+                                    &l->traits, err);
+    if (!l->writer || !dv_fit_traits(l->settings, l->plan, &l->traits, err))
+        return false;
+    bool in_store = state && l->traits.keeps_progress;
     dv_mapping_prepare(l->mapping, l->codec, driver->null_to_unset);
     dv_reading *reading = &l->sources.reading;
     reading->expected = dv_mapping_expected(l->mapping);
     reading->row_width = l->plan->slot_count;
+    reading->group = (size_t)dv_setting_integer(l->settings, "store.transactionSize");
     reading->throttle = l->dry_run ? NULL : &l->throttle;
-    l->checkpoint = (dv_checkpoint){.state = l->state,
-                                    .driver = driver,
-                                    .writer = l->writer,
-                                    .in_store = l->state && l->traits.keeps_progress,
-                                    .lock = PTHREAD_MUTEX_INITIALIZER};
+    l->checkpoint =
+        (dv_checkpoint){.state = state,
+                        .driver = driver,
+                        .writer = l->writer,
+                        .in_store = in_store,
+                        .has_receipts = !in_store && !l->plan->replaces && l->traits.gives_receipts,
+                        .lock = PTHREAD_MUTEX_INITIALIZER};
     return dv_codec_check_columns(l->codec, err);
 }
 
@@ -156,8 +166,12 @@ static bool run(load *l, bool from_start, dv_error *err)
         .rejects = dv_rejects_new(l->settings, l->context->log_directory, l->context->notes),
         .preflight = from_start && dv_setting_bool(l->settings, "job.preflight"),
         .traits = &l->traits,
-        .checkpoint = &l->checkpoint};
+        .checkpoint = &l->checkpoint,
+        .group = l->sources.reading.group,
+        .replaces = l->plan->replaces};
     bool ok = l->dry_run ? dv_run_dry(&loading, err) : dv_run_load(&loading, err);
+    dv_ledger_settle(l->context->ledger, &(dv_tally){.files_passed_over = dv_input_passed_over(
+                                                         l->sources.reading.input)});
     dv_error closing;
     if (!dv_rejects_close(loading.rejects, &closing) && ok)
         return dv_fail(err, "%s", closing.text);
@@ -190,12 +204,16 @@ static bool write_rows(load *l, dv_error *err)
     if (!dv_checkpoint_begin(&l->checkpoint, l->context->log_directory, err) ||
         (l->files && !dv_state_save(l->files, err)))
         return false;
+    if (start == DV_START_AFRESH &&
+        (!dv_truncate_first(&l->sources, l->mapping, l->store, l->table, err) ||
+         !dv_sources_read(&l->sources, false, err)))
+        return false;
     if (run(l, start == DV_START_AFRESH, err))
         return (start == DV_START_UNCHECKED || check_counts(l, err)) &&
                dv_checkpoint_end(&l->checkpoint, err);
     if (err->fault == DV_INTERRUPTED)
         dv_fail_as(err, DV_INTERRUPTED, "interrupted%s",
-                   l->state ? "; the same command goes on from here" : "");
+                   l->checkpoint.state ? "; the same command goes on from here" : "");
     return false;
 }
 
@@ -207,6 +225,22 @@ static bool has_no_new_files(const load *l)
     return none;
 }
 
+/* With no table, a record has nowhere to go. */
+static bool refuse_records(dv_chunk *chunk, void *unused, dv_error *err)
+{
+    (void)unused;
+    if (chunk->records == 0)
+        return true;
+    const dv_origin *origin = chunk->origin;
+    dv_projection nothing = {0};
+    dv_chunk_decode(chunk,
+                    origin->connector->decoder(origin->parser, &nothing, &chunk->batch.arena), 0);
+    const dv_problem *problem = chunk->batch.records[0].problem;
+    dv_rejected where = dv_locate(&(dv_locator){0}, chunk, &(dv_failure){chunk->first, problem});
+    return dv_fail_at_record(
+        &where, problem ? problem->cause : "the record has no field that fills a column", err);
+}
+
 static bool load_sources(load *l, dv_error *err)
 {
     if (has_no_new_files(l))
@@ -215,7 +249,7 @@ static bool load_sources(load *l, dv_error *err)
         return false;
     if (!l->table) {
         dv_note(l->context->notes, DV_WARNING, "the input has no fields, so no table was created");
-        return true;
+        return dv_sources_skim(&l->sources, refuse_records, NULL, err);
     }
     if (!prepare(l, err) || !check_headers(l, err))
         return false;

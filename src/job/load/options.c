@@ -41,7 +41,23 @@ static const dv_option schema_options[] = {
      .fallback = "auto",
      .choices = DV_CHOICES("auto", "true", "false"),
      .help = "Whether a missing table is created, with types that keep every value of the input "
-             "as it is written, and schema.key as its primary key. With auto, only on SQLite."},
+             "as it is written, and schema.key as its primary key. With auto, only on SQLite and "
+             "MongoDB."},
+    {.name = "replace",
+     .type = DV_OPTION_BOOL,
+     .fallback = "false",
+     .help = "Replaces the table's rows with the input in one transaction. A failure, an empty "
+             "input, a broken job.expect or too many rejects leaves the old rows."},
+    {.name = "replaceWhere",
+     .type = DV_OPTION_TEXT,
+     .help =
+         "As schema.replace, but only the rows for which this SQL condition holds are removed."},
+    {.name = "truncate",
+     .type = DV_OPTION_BOOL,
+     .flags = DV_OPTION_SHAPES_ROWS,
+     .fallback = "false",
+     .help = "Empties the table once, after the preflight and never on resume. A load that then "
+             "fails does not bring the old rows back."},
     {.name = "types",
      .type = DV_OPTION_MAP,
      .flags = DV_OPTION_SHAPES_ROWS,

@@ -36,8 +36,7 @@ static dv_start start_afresh(const decision *d, const char *why, dv_error *err)
         return DV_START_AFRESH;
     if (why)
         dv_note(d->context->notes, DV_INFO, "Starting afresh: %s", why);
-    return dv_checkpoint_restart(d->at.checkpoint, d->at.traits->lanes, d->shape, err) &&
-                   dv_sources_read(d->at.sources, false, err)
+    return dv_checkpoint_restart(d->at.checkpoint, d->at.traits->lanes, d->shape, err)
                ? DV_START_AFRESH
                : DV_START_REFUSED;
 }
@@ -134,7 +133,8 @@ static bool restart_is_harmless(const decision *d)
     bool attempted = d->earlier.written + d->earlier.in_doubt > 0;
     for (size_t lane = 0; lane < checkpoint->lanes; lane++)
         attempted |= checkpoint->marks[lane].attempted > 0;
-    return d->at.traits->repeatable || !attempted || checkpoint->phase == DV_PHASE_WRITTEN;
+    return d->at.traits->repeatable || !attempted || checkpoint->phase == DV_PHASE_WRITTEN ||
+           dv_setting_bool(d->context->settings, "schema.truncate");
 }
 
 static dv_start after_unfinished_run(const decision *d, bool anyway, dv_error *err)

@@ -21,6 +21,6 @@ typedef struct dv_starting {
     bool only_asking; /* Nothing is to be changed, or made ready. */
 } dv_starting;
 
-/* Leaves the checkpoint's marks and the sources' reader ready for the load, and carries the totals
- * of a run that it continues. */
+/* Leaves the checkpoint's marks ready for the load. Where it resumes, it also readies the sources'
+ * reader and carries the earlier totals. */
 dv_start dv_decide_start(const dv_starting *starting, dv_error *err);

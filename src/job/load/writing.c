@@ -1,0 +1,84 @@
+#include "job/load/writing.h"
+
+#include "core/stop.h"
+#include "executor/load/failures.h"
+
+bool dv_plan_replacement(const dv_settings *settings, const dv_store_driver *driver,
+                         dv_write_plan *plan, dv_error *err)
+{
+    plan->replace_where = dv_setting_text(settings, "schema.replaceWhere");
+    plan->replaces = plan->replace_where || dv_setting_bool(settings, "schema.replace");
+    bool truncates = dv_setting_bool(settings, "schema.truncate");
+    if (!plan->replaces && !truncates)
+        return true;
+    const char *setting = truncates ? "schema.truncate" : "schema.replace";
+    if (plan->replaces && truncates)
+        return dv_fail(err,
+                       "schema.truncate and schema.replace or replaceWhere are both set; give one");
+    if (plan->table->query)
+        return dv_fail(err, "%s needs schema.table (-t), not a query", setting);
+    if (plan->mode == DV_UPDATE || plan->mode == DV_DELETE)
+        return dv_fail(err, "%s would leave no rows for this schema.mode to act on", setting);
+    if (g_strcmp0(dv_setting_text(settings, "job.incremental"), "files") == 0)
+        return dv_fail(
+            err, "%s would remove the rows of the files that job.incremental passes over", setting);
+    if (plan->replaces && !driver->clear)
+        return dv_fail(err,
+                       "%s cannot replace rows in one transaction; schema.truncate empties "
+                       "the table before the load instead",
+                       driver->title);
+    return !truncates || driver->truncate ||
+           dv_fail(err, "%s has no schema.truncate", driver->title);
+}
+
+bool dv_fit_traits(const dv_settings *settings, const dv_write_plan *plan, dv_write_traits *traits,
+                   dv_error *err)
+{
+    traits->repeatable |= dv_setting_bool(settings, "job.acceptDuplicates");
+    traits->adds_copies &= !dv_setting_bool(settings, "schema.truncate");
+    bool grouped = dv_setting_integer(settings, "store.transactionSize") > 0;
+    if (grouped && !traits->transactional)
+        return dv_fail(
+            err, "store.transactionSize needs transactions, which this database does not have");
+    if (grouped && plan->replaces)
+        return dv_fail(
+            err,
+            "schema.replace is one transaction, so store.transactionSize cannot be set with it");
+    if (grouped || plan->replaces)
+        traits->lanes = 1;
+    if (grouped)
+        traits->order = DV_SOURCE_ORDER;
+    return true;
+}
+
+static bool preflight(dv_sources *sources, const dv_mapping *mapping, dv_error *err)
+{
+    dv_reader *reader = dv_sources_read(sources, true, err);
+    if (!reader)
+        return false;
+    dv_chunk *chunk = g_new0(dv_chunk, 1);
+    dv_read status = DV_READ_NOTHING_YET;
+    while (status != DV_READ_END && status != DV_READ_ERROR && chunk->records == 0) {
+        dv_chunk_reset(chunk);
+        status = dv_keep_going(err) ? dv_reader_next(reader, chunk, err) : DV_READ_ERROR;
+    }
+    bool ok =
+        status == DV_READ_END || (status == DV_READ_CHUNK && dv_chunk_bind(chunk, mapping, err));
+    if (ok && dv_setting_bool(sources->context->settings, "job.preflight")) {
+        dv_chunk_convert(chunk);
+        ok = dv_preflight(chunk, err);
+    }
+    dv_chunk_free(chunk);
+    return ok;
+}
+
+bool dv_truncate_first(dv_sources *sources, const dv_mapping *mapping, dv_store *store,
+                       const dv_table *table, dv_error *err)
+{
+    if (!dv_setting_bool(sources->context->settings, "schema.truncate"))
+        return true;
+    if (!preflight(sources, mapping, err) || !store->driver->truncate(store, table, err))
+        return false;
+    dv_note(sources->context->notes, DV_INFO, "Emptied the table %s", table->name);
+    return true;
+}

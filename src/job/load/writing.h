@@ -1,0 +1,15 @@
+/* The settings that say how a load's rows are committed, and what becomes of the old ones. */
+#pragma once
+
+#include "job/load/sources.h"
+#include "store/store.h"
+
+/* Sets the plan's `replaces` and `replace_where`, or refuses what this store cannot do. */
+bool dv_plan_replacement(const dv_settings *settings, const dv_store_driver *driver,
+                         dv_write_plan *plan, dv_error *err);
+/* Narrows what the store offered to what the settings allow. */
+bool dv_fit_traits(const dv_settings *settings, const dv_write_plan *plan, dv_write_traits *traits,
+                   dv_error *err);
+/* Carries out schema.truncate, unless the start of the input fails job.preflight. */
+bool dv_truncate_first(dv_sources *sources, const dv_mapping *mapping, dv_store *store,
+                       const dv_table *table, dv_error *err);
