@@ -30,6 +30,9 @@ include src/store/local.am
 include src/store/sql/local.am
 include src/store/sqlite/local.am
 include src/store/cassandra/local.am
+include src/store/postgres/local.am
+include src/store/mysql/local.am
+include src/store/mongodb/local.am
 include src/codec/local.am
 include src/codec/json/local.am
 include src/io/local.am

@@ -49,7 +49,10 @@ DAVIT_NEEDS([BSON], [libbson-1.0])
 
 DAVIT_NEEDS([SQLITE], [sqlite3])
 
-DAVIT_STORE([cassandra], [CASSANDRA], [libuv openssl])
+DAVIT_STORE([cassandra], [CASSANDRA], [libuv openssl gmp])
+DAVIT_STORE([postgres], [POSTGRES], [libpq])
+DAVIT_STORE([mysql], [MYSQL], [libmariadb])
+DAVIT_STORE([mongodb], [MONGODB], [libmongoc-1.0])
 
 dnl Other projects' headers are not held to our warnings.
 AC_SUBST([DEPENDENCY_CFLAGS], [$(echo " $DEPENDENCY_CFLAGS" | sed 's/ -I/ -isystem /g')])
