@@ -111,8 +111,9 @@ class Node:
         if not self.bench.wants(work):
             return
         davit, _ = self.loaders(BY_DEVICE)
-        command: list[str | Path] = [SERVER, "java", self.directory, HERE / "CassandraBaseline.java",
-                                     HOST, f"{KEYSPACE}.events", self.bench.data.events_csv()]
+        command: list[str | Path] = [
+            SERVER, "java", self.directory, HERE / "CassandraBaseline.java",
+            HOST, f"{KEYSPACE}.events", self.bench.data.events_csv()]
         peer = Contender("Java driver, an INSERT a row", command, davit.check, davit.prepare)
         self.bench.compare(work, davit, peer, None)
 

@@ -35,8 +35,9 @@ ROWS = 30_000
 def make_certificate(directory, hosts):
     key, certificate, store = (directory / name for name in ("key.pem", "cert.pem", "store.p12"))
     for arguments in (
-        ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-keyout", key, "-out",
-         certificate, "-addext", "subjectAltName=" + ",".join(f"IP:{host}" for host in hosts)],
+        ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-keyout", key,
+         "-out", certificate,
+         "-addext", "subjectAltName=" + ",".join(f"IP:{host}" for host in hosts)],
         ["pkcs12", "-export", "-inkey", key, "-in", certificate, "-out", store, "-passout",
          "pass:password"],
     ):

@@ -30,7 +30,8 @@ def through(proxy, cql):
     [], ["--batch.mode", "DISABLED"], ["--batch.mode", "PARTITION_KEY"],
     ["--driver.advanced.timestamp-generator.class", "ServerSideTimestampGenerator"],
     ["-query", "INSERT INTO t (p, c, v, l) VALUES (?, ?, ?, ?) USING TTL 9999"],
-    ["-query", "BEGIN UNLOGGED BATCH UPDATE t SET v = :v, l = :l WHERE p = :p AND c = :c APPLY BATCH"],
+    ["-query",
+     "BEGIN UNLOGGED BATCH UPDATE t SET v = :v, l = :l WHERE p = :p AND c = :c APPLY BATCH"],
 ])
 def test_last_row_wins(davit, cql, options):
     cql(LISTS)
@@ -47,7 +48,8 @@ def test_last_row_wins(davit, cql, options):
 def test_faults_lose_and_double_nothing(davit, cql, fault):
     cql(LISTS)
     text, expected = revisions(3000)
-    with Proxy(cql.host, lambda request: fault if request.number in (2, 30, 31, 150) else None) as proxy:
+    faults = dict.fromkeys((2, 30, 31, 150), fault)
+    with Proxy(cql.host, lambda request: faults.get(request.number)) as proxy:
         summary = davit.summary("load", *through(proxy, cql), "-t", "t",
                                 "--batch.maxBatchStatements", 10, stdin=text)
     assert summary["written"] == 3000
@@ -104,7 +106,7 @@ def test_refused_row_is_found_in_its_batch(davit, cql):
     cql("CREATE TABLE t (p text, c text, v int, PRIMARY KEY (p, c))")
     bad = ['"",a,1\n', f"p,{'x' * 70_000},2\n"]
     text = f"p,c,v\np,a,9\n{bad[0]}q,a,3\n{bad[1]}p,a,4\n"
-    summary = davit.summary("load", *cql.table(), "--batch.maxSizeInBytes", "1M", stdin=text, code=1)
+    summary = davit.summary("load", *cql.table(), "--batch.maxSizeInBytes=1M", stdin=text, code=1)
     assert (summary["written"], summary["rejected"]) == (3, 2)
     assert sorted(cql("SELECT * FROM t")) == [("p", "a", 4), ("q", "a", 3)]
     assert all(line.encode() in davit.logged("load.bad") for line in bad)

@@ -6,7 +6,8 @@ from cassandra_proxy import HANG_UP, READ_TIMEOUT, Proxy
 from cassandra_server import ONE_WORKER, keyspace  # noqa: F401
 
 pytestmark = ONE_WORKER
-ROWS = [(f"é{p}" * (1 + p % 7), p, c, p * 1000 + c) for p in range(40) for c in range(1 + p * p // 8)]
+ROWS = [(f"é{p}" * (1 + p % 7), p, c, p * 1000 + c)
+        for p in range(40) for c in range(1 + p * p // 8)]
 VALUES = sorted(row[-1] for row in ROWS)
 
 

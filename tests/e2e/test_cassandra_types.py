@@ -52,7 +52,8 @@ VECTORS = {
     "vector<frozen<place>, 1>": ["[{street: 'a', since: 2h, tags: {1}}]"],
     "list<frozen<vector<vector<int, 2>, 2>>>": ["[[[1, 2], [3, 4]]]"],
     **{f"vector<{name}, 2>": [f"[{EXTREMES[name][-1]}, {EXTREMES[name][-1]}]"] for name in
-       ("tinyint", "smallint", "date", "time", "timestamp", "boolean", "timeuuid", "inet", "varint")},
+       ("tinyint", "smallint", "date", "time", "timestamp", "boolean", "timeuuid", "inet",
+        "varint")},
 }
 
 
@@ -124,7 +125,8 @@ def test_altered_table_and_type(davit, cql):
         "ALTER TABLE t DROP old", 'ALTER TABLE t ADD "New One" text')
     davit("load", *cql.table(), stdin='id,New One,p\n2,x,"{a:2,b:\'y\'}"\n')
     assert sorted(davit("unload", *cql.table(), "-c", "json").stdout.splitlines()) == [
-        b'{"id":1,"New One":null,"p":{"a":1,"b":null}}', b'{"id":2,"New One":"x","p":{"a":2,"b":"y"}}']
+        b'{"id":1,"New One":null,"p":{"a":1,"b":null}}',
+        b'{"id":2,"New One":"x","p":{"a":2,"b":"y"}}']
 
 
 def test_value_with_no_bytes_is_reported(davit, cql):
@@ -135,38 +137,45 @@ def test_value_with_no_bytes_is_reported(davit, cql):
 
 
 def parse(name, text):
+    if not text:
+        return None
     if name.endswith("id"):
         return UUID(text)
-    if name == "added_date":
+    if name.endswith("_date"):
         moment = datetime.strptime(text, "%Y-%m-%d %H:%M:%S%z")
         return moment.astimezone(timezone.utc).replace(tzinfo=None)
     if name == "tags":
-        return sorted(set(re.findall(r"'((?:[^']|'')*)'", text))) or None
-    return int(text) if re.match("rating|location_type", name) else text or None
+        tags = re.findall("'((?:[^']|'')*)'", text)
+        return sorted({tag.replace("''", "'") for tag in tags}) or None
+    return int(text) if re.match("rating|location_type", name) else text
 
 
-@pytest.mark.parametrize("path, table, key", [
-    ("ratings/data.csv", "video_ratings_by_user", ("videoid", "userid")),
-    ("killrvideo/videos.csv", "videos", ("videoid",)),
-    ("killrvideo/user_videos.csv", "user_videos", ("userid", "added_date", "videoid")),
-    ("killrvideo/videos_by_tag.csv", "videos_by_tag", ("tag", "videoid")),
-    ("killrvideo/video_ratings.csv", "video_ratings", ("videoid",)),
+@pytest.mark.parametrize("path, table, key, fields", [
+    ("ratings/data.csv", "video_ratings_by_user", ("videoid", "userid"), None),
+    ("killrvideo/videos.csv", "videos", ("videoid",), None),
+    ("killrvideo/user_videos.csv", "user_videos", ("userid", "added_date", "videoid"), None),
+    ("killrvideo/videos_by_tag.csv", "videos_by_tag", ("tag", "videoid"),
+     "tag,videoid,added_date,name,preview_image_location,tagged_date,userid"),
+    ("killrvideo/video_ratings.csv", "video_ratings", ("videoid",),
+     "videoid,rating_counter,rating_total"),
 ])
-def test_public_files(davit, cql, shared_data, path, table, key):
+def test_public_files(davit, cql, shared_data, path, table, key, fields):
     path = shared_data / path
     schema = (path.parent / "schema.cql").read_text()
     cql(re.search(rf"CREATE TABLE IF NOT EXISTS {table} \([^;]*", schema)[0])
     columns = cql.session.execute(f"SELECT * FROM {table}").column_names
     with path.open(newline="", encoding="utf-8") as file:
-        records = [{name.strip(): text for name, text in record.items()}
-                   for record in csv.DictReader(file)]
-    names = [name for name in records[0] if name in columns]
-    expected = {tuple(record[name] for name in key): tuple(parse(name, record[name]) for name in names)
-                for record in records}
-    summary = davit.summary("load", *cql.table(table), "-url", path, "--schema.onNewField", "ignore")
+        lines = csv.reader(file, escapechar="\\")
+        header = fields.split(",") if fields else [name.strip() for name in next(lines)]
+        records = [{name: parse(name, text) for name, text in zip(header, line) if name in columns}
+                   for line in lines]
+    summary = davit.summary("load", *cql.table(table), "-url", path, "--schema.onNewField=ignore",
+                            *(["-header", "false", "-m", fields] if fields else []))
     assert summary["written"] == len(records)
+
+    def by_key(rows):
+        return {tuple(row[name] for name in key): row for row in rows}
+
+    names = list(records[0])
     found = cql(f"SELECT {', '.join(names)} FROM {table}")
-    assert len(found) == len(expected)
-    by_key = {tuple(row[names.index(name)] for name in key): row for row in found}
-    for row in expected.values():
-        assert by_key[tuple(row[names.index(name)] for name in key)] == row
+    assert by_key(dict(zip(names, row)) for row in found) == by_key(records)
