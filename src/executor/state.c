@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -18,7 +19,8 @@ static const dv_option options[] = {
     {.name = "state",
      .type = DV_OPTION_PATH,
      .help = "The directory that keeps progress between runs. Unset, it is `state` in "
-             "log.directory."},
+             "log.directory. The word `store` keeps a PostgreSQL load's progress in the database, "
+             "as SQLite and MySQL always do, for machines whose disk does not last."},
     {0},
 };
 
@@ -33,8 +35,9 @@ struct dv_state {
 char *dv_state_directory(const dv_settings *settings)
 {
     const char *given = dv_setting_text(settings, "job.state");
-    return given ? g_strdup(given)
-                 : g_build_filename(dv_setting_text(settings, "log.directory"), "state", NULL);
+    return given && strcmp(given, "store") != 0
+               ? g_strdup(given)
+               : g_build_filename(dv_setting_text(settings, "log.directory"), "state", NULL);
 }
 
 /* The lock file is never removed: a run could otherwise lock a file that has lost its name. */
