@@ -191,6 +191,13 @@ def test_modes_and_unset_cells(davit, mode, suffix):
     assert davit.rows("SELECT * FROM t ORDER BY id") == rows
 
 
+@pytest.mark.parametrize("mode", ["upsert", "ignore", "update", "delete"])
+def test_a_row_with_no_key_cannot_be_matched(davit, mode):
+    davit.script("CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT)")
+    assert load(davit, "id,v\n1,a\n,b\n2,c\n", "--schema.mode", mode, code=1)["rejected"] == 1
+    assert davit.rows("SELECT * FROM t WHERE v = 'b'") == []
+
+
 def test_an_upsert_checks_a_row_with_its_old_values(davit):
     davit.script("""CREATE TABLE t (id INT PRIMARY KEY, name TEXT CHECK (name NOTNULL), n INT);
         INSERT INTO t VALUES (1, 'kept', 0)""")

@@ -26,15 +26,11 @@ bool dv_sqlite_rows_init(dv_sqlite_rows *rows, const dv_sqlite_writer *writer, d
         .writer = writer,
         .db = db,
         .feed = {.shapes = &rows->shapes, .checks = &rows->checks},
-        .key = g_new(const dv_term *, plan->key_count),
         .cause = g_string_new(NULL),
         .detail = g_string_new(NULL),
     };
     dv_sql_shapes_init(&rows->shapes, plan, free_statements);
     dv_sqlite_checks_init(&rows->checks, plan);
-    if (plan->mode == DV_UPDATE || plan->mode == DV_DELETE)
-        for (size_t i = 0; i < plan->key_count; i++)
-            rows->key[rows->key_count++] = &dv_sql_assignment(plan, plan->key[i])->value;
     rows->save = dv_sqlite_prepare(db, "SAVEPOINT one_row", err);
     rows->undo = dv_sqlite_prepare(db, "ROLLBACK TO one_row", err);
     rows->release = dv_sqlite_prepare(db, "RELEASE one_row", err);
@@ -49,7 +45,6 @@ void dv_sqlite_rows_clear(dv_sqlite_rows *rows)
     sqlite3_finalize(rows->undo);
     sqlite3_finalize(rows->release);
     dv_sqlite_detach_feed(rows->db);
-    g_free((void *)rows->key);
     g_string_free(rows->cause, TRUE);
     g_string_free(rows->detail, TRUE);
 }
@@ -197,9 +192,6 @@ dv_sqlite_verdict dv_sqlite_apply_one(dv_sqlite_rows *rows, const dv_cell *cells
     const char *reason = dv_sqlite_check_row(&rows->checks, cells, &slot);
     if (reason)
         return refuse_slot(rows, slot, reason);
-    for (size_t i = 0; i < rows->key_count; i++)
-        if (rows->key[i]->kind == DV_TERM_SLOT && dv_cell_is_absent(&cells[rows->key[i]->slot]))
-            return refuse_slot(rows, rows->key[i]->slot, "expected a value to match rows on");
     if (rows->writer->undoes_rows || check_keys)
         return run_in_savepoint(rows, cells, check_keys, err);
     return run_mode(rows, cells, err);

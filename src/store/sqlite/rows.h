@@ -10,8 +10,6 @@ typedef struct dv_sqlite_rows {
     dv_sql_shapes shapes;
     dv_sqlite_checks checks;
     dv_sqlite_feed feed;
-    const dv_term **key; /* What an update or a deletion matches on. */
-    size_t key_count;
     sqlite3_stmt *save, *undo, *release;
     bool warned_of_scans;
     /* About the row last refused. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "codec/scalar_text.h"
+#include "store/sql/statement.h"
 #include "store/sqlite/types.h"
 
 static bool needs_check(const dv_type *type)
@@ -24,11 +25,20 @@ void dv_sqlite_checks_init(dv_sqlite_checks *checks, const dv_write_plan *plan)
     for (size_t i = 0; i < plan->slot_count; i++)
         if (needs_check(plan->slots[i].type))
             checks->slots[checks->count++] = i;
+    if (plan->mode == DV_INSERT || plan->table->query)
+        return;
+    checks->key = g_new(size_t, plan->key_count);
+    for (size_t i = 0; i < plan->key_count; i++) {
+        const dv_term *value = &dv_sql_assignment(plan, plan->key[i])->value;
+        if (value->kind == DV_TERM_SLOT)
+            checks->key[checks->key_count++] = value->slot;
+    }
 }
 
 void dv_sqlite_checks_clear(dv_sqlite_checks *checks)
 {
     g_free(checks->slots);
+    g_free(checks->key);
 }
 
 static const char *skip_digits(const char *at, const char *end)
@@ -139,6 +149,11 @@ static const char *check_cell(dv_sqlite_checks *checks, const dv_slot *slot, con
 
 const char *dv_sqlite_check_row(dv_sqlite_checks *checks, const dv_cell *cells, size_t *slot)
 {
+    for (size_t i = 0; i < checks->key_count; i++) {
+        *slot = checks->key[i];
+        if (dv_cell_is_absent(&cells[*slot]))
+            return "expected a value to match rows on; load rows with no key in mode insert";
+    }
     for (size_t i = 0; i < checks->count; i++) {
         *slot = checks->slots[i];
         const char *reason = check_cell(checks, &checks->plan->slots[*slot], &cells[*slot]);

@@ -8,6 +8,8 @@ typedef struct dv_sqlite_checks {
     const dv_write_plan *plan;
     size_t *slots;
     size_t count;
+    size_t *key; /* Those that rows are matched on, where a null would match nothing. */
+    size_t key_count;
     const char *negative_zero; /* The name of a slot that had one, which SQLite keeps as 0. */
 } dv_sqlite_checks;
 

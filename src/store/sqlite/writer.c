@@ -104,6 +104,18 @@ static bool can_sort(const dv_sqlite_writer *writer)
     return true;
 }
 
+/* Not where a row's fate can hang on other rows, or a function can give another value. */
+static bool is_repeatable(const dv_sqlite_writer *writer)
+{
+    const dv_sqlite_table *table = writer->table;
+    const dv_write_plan *plan = writer->plan;
+    for (size_t i = 0; i < plan->assignment_count; i++)
+        if (plan->assignments[i].value.kind == DV_TERM_CALL)
+            return false;
+    return plan->mode != DV_INSERT && table->ordinary && !writer->undoes_rows &&
+           !table->refers_to_itself && table->unique_count <= 1;
+}
+
 static dv_write_traits choose_traits(dv_sqlite_writer *writer, size_t memory)
 {
     const dv_sqlite_table *table = writer->table;
@@ -112,6 +124,7 @@ static dv_write_traits choose_traits(dv_sqlite_writer *writer, size_t memory)
         .lanes = 1,
         .transactional = true,
         .keeps_progress = writer->job,
+        .repeatable = is_repeatable(writer),
         .adds_copies =
             plan->table->query || (plan->mode == DV_INSERT && !fills_unique_index(writer)),
         .window_rows = writer->undoes_rows && table->schema_rolls_back ? FRAGILE_WINDOW_ROWS : 0,
