@@ -1,6 +1,10 @@
 """Job files: layers, checks, steps, repeating a run, and secrets."""
 
+import fcntl
 import json
+import os
+import pty
+import termios
 
 import pytest
 
@@ -62,7 +66,8 @@ def test_files_as_people_save_them(davit, encode):
 
 def test_check_reports_every_problem(davit):
     davit.write("job.conf", 'include "gone.conf"\ndavit.schema.tabel = t\n'
-                "davit.connector.csv.header = 3\ndavit.store.url = ${NO_SUCH_URL}\nlog.sources = no")
+                "davit.connector.csv.header = 3\ndavit.store.url = ${NO_SUCH_URL}\n"
+                "log.sources = no")
     out = davit("config", "check", "job.conf", code=3).stdout.decode()
     for part in ("job.conf:1:1: this include finds no file", "did you mean schema.table",
                  "job.conf:3:30", "    davit.connector.csv.header = 3\n", "${NO_SUCH_URL}",
@@ -199,10 +204,30 @@ def test_saved_settings_repeat_the_run(davit):
 ])
 def test_a_secret_appears_nowhere(davit, text, args):
     inputs = {davit.write("secret", SECRET + "\n"), davit.write("job.conf", BASE + text)}
-    for command in (["load", "--json", "-verbosity", "max", "-dryRun", "true", "--job.timeout", "1s"],
-                    ["config", "check"], ["config", "show"], ["config", "show", "--json"]):
+    load = ["load", "--json", "-verbosity", "max", "-dryRun", "true", "--job.timeout", "1s"]
+    for command in (load, ["config", "check"], ["config", "show"], ["config", "show", "--json"]):
         result = davit(*command, "-f", "job.conf", *args, stdin="a\n1\n", env={"GIVEN": SECRET},
                        code=(0, 3, 4))
         assert SECRET not in result.err + result.stdout.decode()
     for path in set(davit.dir.rglob("*")) - inputs:
         assert path.is_dir() or SECRET.encode() not in path.read_bytes(), path
+
+
+def test_a_prompt_does_not_echo_and_is_saved_as_a_prompt(davit):
+    davit.write("in.csv", "a\nx\n")
+    keyboard, terminal = pty.openpty()
+    with davit.start("load", "-url", "in.csv", "-t", "t", "-db", "sqlite:davit.db",
+                     "--driver.advanced.auth-provider.password.prompt", "true",
+                     stdin=terminal, stderr=terminal, start_new_session=True,
+                     preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0)) as process:
+        screen = b""
+        while not screen.endswith(b": "):
+            screen += os.read(keyboard, 1)
+        assert screen.startswith(b"Value for ")
+        os.write(keyboard, SECRET.encode() + b"\n")
+        assert process.wait() == 0
+    screen += os.read(keyboard, 65536)
+    os.close(keyboard)
+    os.close(terminal)
+    assert SECRET.encode() not in screen + davit.logged("job.conf")
+    assert b".prompt = " in davit.logged("job.conf")
