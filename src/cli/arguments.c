@@ -2,6 +2,7 @@
 
 #include "cli/dressing.h"
 #include "config/deprecated.h"
+#include "config/mask.h"
 #include "config/reading.h"
 #include "core/text.h"
 
@@ -150,6 +151,13 @@ static int take_option(dv_layers *layers, dv_arguments *arguments, char **argv, 
     return separator || !argv[1] || strcmp(argv[1], "--json") == 0 ? 1 : 2;
 }
 
+/* Such a word must not be repeated as the name of a job file that is missing. */
+static bool is_rest_of_secret(const char *option, const char *word)
+{
+    return (strcmp(option, "-p") == 0 || (option[0] == '-' && dv_name_is_secret(option))) &&
+           !g_file_test(word, G_FILE_TEST_EXISTS);
+}
+
 bool dv_parse_arguments(dv_layers *layers, char **argv, dv_arguments *arguments, dv_error *err)
 {
     *arguments = (dv_arguments){.words = g_ptr_array_new(), .files = g_ptr_array_new()};
@@ -161,6 +169,9 @@ bool dv_parse_arguments(dv_layers *layers, char **argv, dv_arguments *arguments,
             arguments->help = true;
         else if (strcmp(*at, "--version") == 0 || (at == argv && strcmp(*at, "-v") == 0))
             arguments->version = true;
+        else if (**at != '-' && at - argv >= 3 && arguments->words->len > 0 &&
+                 is_rest_of_secret(at[-2], *at))
+            dv_fail(err, "an argument after a secret belongs to no option; quote the whole secret");
         else if (**at != '-' || !(*at)[1])
             g_ptr_array_add(arguments->words, *at);
         else

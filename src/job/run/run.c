@@ -1,6 +1,5 @@
 #include "job/run/run.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -91,18 +90,6 @@ static bool run_command(run *r, const dv_step *step, const dv_context *context, 
     return counted;
 }
 
-static bool check_expectations(const dv_step *step, uint64_t rows, dv_error *err)
-{
-    if (strcmp(step->command, "sql") == 0)
-        return true;
-    uint64_t least = (uint64_t)dv_setting_integer(step->settings, "job.expect.minRows");
-    uint64_t most = (uint64_t)dv_setting_integer(step->settings, "job.expect.maxRows");
-    bool too_many = !dv_setting_is_null(step->settings, "job.expect.maxRows") && rows > most;
-    return (rows >= least && !too_many) ||
-           dv_fail(err, "the %s ended with %" PRIu64 " rows, and job.expect.%s is %" PRIu64,
-                   step->command, rows, too_many ? "maxRows" : "minRows", too_many ? most : least);
-}
-
 static dv_tally since(dv_ledger *ledger, const dv_tally *start)
 {
     dv_tally now = dv_ledger_totals(ledger);
@@ -131,7 +118,8 @@ static bool move_rows(run *r, const dv_step *step, dv_context *context, cJSON *e
     bool done = run_command(r, step, context, err);
     dv_tally tally = since(context->ledger, &start);
     r->changed |= tally.written > 0 || tally.in_doubt > 0;
-    if (!done || !check_expectations(step, tally.written, err)) {
+    bool has_rows = strcmp(step->command, "sql") != 0;
+    if (!done || (has_rows && !dv_check_expected_rows(step->settings, tally.written, err))) {
         /* A load that was refused must not pass for one that this run finished. */
         dv_error ignored;
         if (tally.read == 0 && !context->continues)
