@@ -72,7 +72,7 @@ def test_values(davit, body, args, values):
 
 
 def test_long_delimiter_and_own_newline(davit):
-    load(davit, "id||v~1||a|b\n~2||\"c~||\"~", *option("delimiter", "||"), *option("newline", "~"))
+    load(davit, 'id||v~1||a|b\n~2||"c~||"~', *option("delimiter", "||"), *option("newline", "~"))
     assert stored(davit) == [(1, "a|b\n"), (2, "c~||")]
 
 
