@@ -119,7 +119,8 @@ def test_skip_lines(davit):
 
 
 AWKWARD = [None, "", " ", "a,b", "a;b;c", "x|y", "t\tt", 'say "hi"', '"', "back\\", '\\"', "\\\\",
-           "\\N", "two\nlines", "cr\r", "\r\n", "#c", "\ufeffmark", "=1+1", "'=1", "-", "é東", "last"]
+           "\\N", "two\nlines", "cr\r", "\r\n", "#c", "\ufeffmark", "=1+1", "'=1", "-",
+           "é東", "last"]
 
 
 def fill(davit, width, values):
