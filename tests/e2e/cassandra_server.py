@@ -16,9 +16,10 @@ from harness import ROOT
 
 ONE_WORKER = pytest.mark.xdist_group("cassandra")
 SCRIPT = ROOT / "tests" / "servers" / "cassandra"
-# Starts quickly and makes tables quickly, at the cost of speed that no test needs.
-JVM = ("-Xms768M -Xmx768M -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xverify:none "
-       "-Dcassandra.test.flush_local_schema_changes=false")
+# Starts quickly, at the cost of speed that no test needs.
+JVM = "-Xms768M -Xmx768M -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -Xverify:none"
+# Makes tables quickly, and forgets them when the node is killed.
+FLEETING_SCHEMA = " -Dcassandra.test.flush_local_schema_changes=false"
 YAML = "write_request_timeout: 10s\ncounter_write_request_timeout: 10s\n"
 SHARED_NODE = 21
 
@@ -26,14 +27,14 @@ SHARED_NODE = 21
 class Nodes:
     """A cluster whose node N is at 127.0.0.N, the first being the seed."""
 
-    def __init__(self, directory, numbers, yaml=""):
-        self.directory, self.numbers, self.yaml = directory, numbers, yaml
+    def __init__(self, directory, numbers, jvm=JVM):
+        self.directory, self.numbers, self.jvm, self.yaml = directory, numbers, jvm, ""
         self.hosts = [f"127.0.0.{number}" for number in numbers]
 
     def launch(self, number):
         return subprocess.Popen(
             [SCRIPT, "start", self.directory, str(number), str(self.numbers[0])],
-            env=os.environ | {"CASSANDRA_JVM": JVM, "CASSANDRA_YAML": YAML + self.yaml})
+            env=os.environ | {"CASSANDRA_JVM": self.jvm, "CASSANDRA_YAML": YAML + self.yaml})
 
     def start(self, *numbers):
         for starting in [self.launch(number) for number in numbers]:
@@ -90,7 +91,8 @@ def shared_node(config, tmp_path_factory):
         config.cassandra_node = None
         host = os.environ.get("DAVIT_TEST_CASSANDRA")
         if not host:
-            nodes = Nodes(tmp_path_factory.mktemp("cassandra"), [SHARED_NODE])
+            nodes = Nodes(tmp_path_factory.mktemp("cassandra"), [SHARED_NODE],
+                          JVM + FLEETING_SCHEMA)
             config.add_cleanup(nodes.kill)
             nodes.start(SHARED_NODE)
             host = nodes.hosts[0]

@@ -218,3 +218,14 @@ def test_unreachable_host_is_named(davit, listening, words):
         err = davit("count", "-h", address, "-k", "k", "-t", "t",
                     "--driver.advanced.connection.init-query-timeout", "200ms", code=3).err
     assert address in err and words in err
+
+
+def test_truncate_and_statements_round_a_load(davit, cql):
+    cql(PLAIN, "INSERT INTO t (id) VALUES (1)")
+    after = ("CREATE TABLE log (a text PRIMARY KEY);"
+             " BEGIN BATCH INSERT INTO log (a) VALUES ('x;y');"
+             " INSERT INTO log (a) VALUES ($$z;$$); APPLY BATCH; -- done;")
+    davit("load", *cql.table(), "--schema.truncate", "true", "--job.after", after,
+          stdin="id,a,b\n2,ash,1\n")
+    assert cql("SELECT id FROM t") == [(2,)]
+    assert sorted(cql("SELECT a FROM log")) == [("x;y",), ("z;",)]

@@ -1,6 +1,5 @@
 """Values on their way into and out of Cassandra."""
 
-import csv
 import re
 from datetime import datetime, timezone
 from random import Random
@@ -136,6 +135,12 @@ def test_value_with_no_bytes_is_reported(davit, cql):
     assert result.stdout == b"id,v\n1,\n" and "no bytes" in result.err
 
 
+def split(line):
+    """These files escape with backslashes, which count only inside quotes."""
+    fields = re.findall(r'(?:^|,)(?:"((?:\\.|[^"])*)"|([^,]*))', line)
+    return [quoted.replace('\\"', '"') or bare for quoted, bare in fields]
+
+
 def parse(name, text):
     if not text:
         return None
@@ -164,11 +169,10 @@ def test_public_files(davit, cql, shared_data, path, table, key, fields):
     schema = (path.parent / "schema.cql").read_text()
     cql(re.search(rf"CREATE TABLE IF NOT EXISTS {table} \([^;]*", schema)[0])
     columns = cql.session.execute(f"SELECT * FROM {table}").column_names
-    with path.open(newline="", encoding="utf-8") as file:
-        lines = csv.reader(file, escapechar="\\")
-        header = fields.split(",") if fields else [name.strip() for name in next(lines)]
-        records = [{name: parse(name, text) for name, text in zip(header, line) if name in columns}
-                   for line in lines]
+    lines = map(split, path.read_text(encoding="utf-8").splitlines())
+    header = fields.split(",") if fields else [name.strip() for name in next(lines)]
+    records = [{name: parse(name, text) for name, text in zip(header, line) if name in columns}
+               for line in lines]
     summary = davit.summary("load", *cql.table(table), "-url", path, "--schema.onNewField=ignore",
                             *(["-header", "false", "-m", fields] if fields else []))
     assert summary["written"] == len(records)

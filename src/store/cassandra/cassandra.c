@@ -18,6 +18,7 @@ const dv_store_driver dv_cassandra_store = {
     .describe_query = dv_cql_describe_query,
     .extend = dv_cql_extend,
     .is_empty = dv_cql_is_empty,
+    .truncate = dv_cql_truncate,
     .execute = dv_cql_execute,
 
     .open_writer = dv_cql_open_writer,

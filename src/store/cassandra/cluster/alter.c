@@ -73,6 +73,17 @@ bool dv_cql_execute(dv_store *store, const char *statements, dv_error *err)
     return done;
 }
 
+bool dv_cql_truncate(dv_store *store, const dv_table *table, dv_error *err)
+{
+    dv_cql_session *session = dv_cql_session_of(store);
+    if (table->query)
+        return dv_fail(err, "schema.truncate takes a table (-t), not a query");
+    const dv_cql_table *own = table->native;
+    g_autofree char *text = g_strconcat("TRUNCATE ", own->cql_name, NULL);
+    return run(session, &session->control, text, err) ||
+           dv_fail_within(err, "cannot truncate table %s", table->name);
+}
+
 /* A table while columns are added to it. */
 typedef struct growth {
     dv_cql_table *table;
