@@ -80,7 +80,7 @@ bson_type_t dv_bson_add_double(dv_buffer *out, double value);
 bson_type_t dv_bson_add_string(dv_buffer *out, dv_slice text);
 bson_type_t dv_bson_add_binary(dv_buffer *out, bson_subtype_t subtype, dv_slice bytes);
 /* These two give BSON_TYPE_EOD, and append nothing, if the type cannot hold the value exactly. */
-bson_type_t dv_bson_add_date(dv_buffer *out, const dv_cell *date_or_timestamp);
+bson_type_t dv_bson_add_date(dv_buffer *out, const dv_cell *cell);
 bson_type_t dv_bson_add_decimal(dv_buffer *out, dv_slice numeral);
 /* A DV_TEXT, DV_NUMERAL, DV_BOOL or DV_NULL cell. A number takes the first of int32, int64, double
  * and Decimal128 that keeps it, or gives BSON_TYPE_EOD. */

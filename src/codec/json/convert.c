@@ -133,7 +133,8 @@ static bool finish(const builder *made, dv_cell *result)
     const dv_type *type = made->target->base.type;
     if (type->kind == DV_KIND_VECTOR && made->taken != made->value.size)
         return wrong_length(made);
-    for (size_t i = 0; has_members(type) && i < type->part_count; i++) {
+    size_t members = has_members(type) ? made->value.size : 0;
+    for (size_t i = 0; i < members; i++) {
         if (made->value.items[i].tag != DV_UNSET)
             continue;
         if (!made->target->allow_missing)

@@ -253,12 +253,13 @@ static inline const char *walk_record(walker *walk, const char *at)
 static walker walker_of(const dv_json_parser *parser, const dv_slots *slots, dv_slice bytes,
                         dv_arena *arena)
 {
+    dv_cell *hidden = dv_arena_new(arena, dv_cell, slots->hidden_count);
     return (walker){.slots = slots,
                     .span = dv_json_span_of(parser, bytes, true),
                     .arena = arena,
                     .start = bytes.data,
                     .stops = find_stops(bytes, arena),
-                    .row.hidden = dv_arena_new(arena, dv_cell, slots->hidden_count)};
+                    .row = {.cells = hidden, .hidden = hidden}};
 }
 
 dv_fields dv_json_fields(const dv_parser *parser, dv_slice bytes, dv_arena *arena)
