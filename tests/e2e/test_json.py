@@ -42,6 +42,7 @@ def test_layouts(davit, text):
     ('{"id":9,', "ends before"),
     ('{"id":9,"v":[', "ends before"),
     ('{"id":9}}', "line ending"),
+    ('{"id":9,"v":"a"}{b"}', "line ending"),
     ('{"id":9},', "commas belong"),
     ('{"id":9,"v":"\\ud83d"}', "surrogate"),
     ("not JSON", "expected an object"),

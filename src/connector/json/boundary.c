@@ -162,6 +162,20 @@ const char *dv_json_pass_gap(const dv_json_span *span, const char *at, size_t *b
     }
 }
 
+/* A stray quote can make a string that holds }{ look like the end of one object and the start of
+ * another, so a second object on a line must at least begin as one. */
+static const char *before_neighbour(const dv_json_span *span, const char *at, bool *clean)
+{
+    *clean = *at == '{';
+    if (!*clean || span->features)
+        return at;
+    const char *first = pass_indent(span, at + 1);
+    if (first == span->end)
+        return span->at_end ? at : NULL;
+    *clean = *first == '"' || *first == '}' || is_line_end(*first);
+    return at;
+}
+
 const char *dv_json_line_end(const dv_json_span *span, const char *at, bool *clean)
 {
     for (*clean = true;;) {
@@ -173,10 +187,8 @@ const char *dv_json_line_end(const dv_json_span *span, const char *at, bool *cle
         const char *after = pass_comment(span, at);
         if (!after)
             return NULL;
-        if (after == at) {
-            *clean = *at == '{';
-            return at;
-        }
+        if (after == at)
+            return before_neighbour(span, at, clean);
         at = after;
     }
 }
