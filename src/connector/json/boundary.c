@@ -129,7 +129,8 @@ static dv_json_place group_end(const dv_json_span *span, const char *start)
             if (state.depth == 0)
                 return (dv_json_place){.outcome = DV_JSON_FOUND, .at = at + 1};
         } else if (G_UNLIKELY(byte == '/' || byte == '#')) {
-            const char *after = pass_comment(span, at);
+            /* One that is not closed here may be later, so what it holds never counts. */
+            const char *after = dv_json_comment_end(at, span->end, span->features);
             if (!after)
                 break;
             byte = (char)(after > at ? ' ' : byte);

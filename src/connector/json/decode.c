@@ -365,4 +365,8 @@ void dv_json_decode(const dv_decoder *opaque, dv_batch *batch)
         dv_slots_unset(&self->slots, walk.row);
         dv_batch_reject(batch, row, DV_STAGE_CONNECTOR, NULL, explain(&walk));
     }
+    /* A record that the framer did not count would be lost. */
+    walk.row.cells = dv_arena_new(&batch->arena, dv_cell, self->slots.width);
+    at = walk_record(&walk, at);
+    g_assert(at == NULL);
 }
