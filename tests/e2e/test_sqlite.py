@@ -356,3 +356,29 @@ def test_an_unload_does_not_resume_over_renumbered_rows(davit):
     assert process.returncode == 4
     davit.script("DELETE FROM t WHERE id < 100; VACUUM")
     assert "VACUUM" in davit(*arguments, code=3).err
+
+
+OLD, NEW = [(1, "old"), (2, "old")], [(1, "new"), (3, "new")]
+CHILD = "CREATE TABLE c (id REFERENCES t {}); INSERT INTO c VALUES ({})"
+REFUSING = "CREATE TRIGGER g BEFORE INSERT ON t WHEN new.id = 3 BEGIN SELECT RAISE({}, 'no'); END"
+REPLACE = ["--schema.replace", "true"]
+
+
+@pytest.mark.parametrize("more, args, code, rows", [
+    ("", REPLACE, 0, NEW),
+    ("", ["--schema.truncate", "true"], 0, NEW),
+    ("", ["--schema.replaceWhere", "id = 1 -- first"], 0, sorted([*NEW, OLD[1]])),
+    ("", ["--schema.replaceWhere", "nonsense = 1"], 3, OLD),
+    ("CREATE INDEX i ON t (json(iif(id = 3, '{', '1')))", REPLACE, 1, NEW[:1]),
+    (REFUSING.format("ABORT"), REPLACE, 1, NEW[:1]),
+    (REFUSING.format("ROLLBACK"), REPLACE, 3, OLD),
+    (CHILD.format("", 1), REPLACE, 0, NEW),
+    (CHILD.format("", 2), REPLACE, 3, OLD),
+    (CHILD.format("ON DELETE CASCADE", 1), REPLACE, 3, OLD),
+    (CHILD.format("ON DELETE CASCADE", 1), ["--schema.truncate", "true"], 3, OLD),
+])
+def test_rows_are_replaced_whole_or_not_at_all(davit, more, args, code, rows):
+    davit.script("CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT);"
+                 f"INSERT INTO t VALUES (1, 'old'), (2, 'old'); {more}")
+    load(davit, "id,v\n1,new\n3,new\n", *args, code=code)
+    assert davit.rows("SELECT * FROM t") == rows

@@ -14,7 +14,8 @@ typedef struct sqlite_lane {
     sqlite3 *db;
     dv_sqlite_rows rows;
     bool in_bulk;
-    /* The cells of the rows in the open transaction, to write again if a trigger ends it. */
+    /* The cells of the rows in the open transaction, to write again if a trigger ends it. For a
+     * plan that replaces rows, those of the current write. */
     dv_buffer applied;
     dv_writeback *writeback;
 } sqlite_lane;
@@ -62,17 +63,41 @@ static bool begin(sqlite_lane *lane, dv_error *err)
     return !sqlite3_get_autocommit(lane->db) || dv_sqlite_run(lane->db, "BEGIN EXCLUSIVE", err);
 }
 
+bool dv_sqlite_clear(dv_lane *base, dv_error *err)
+{
+    sqlite_lane *lane = (sqlite_lane *)base;
+    const dv_sqlite_writer *writer = lane->writer;
+    if (begin(lane, err) &&
+        (!writer->table->referred_to ||
+         dv_sqlite_run(lane->db, "PRAGMA defer_foreign_keys = ON", err)) &&
+        dv_sqlite_delete_rows(writer->store, writer->plan->table, writer->plan->replace_where, err))
+        return true;
+    dv_sqlite_rollback(base);
+    return false;
+}
+
+/* The transaction that replaces rows cannot be made again. */
+static bool go_on(sqlite_lane *lane, dv_error *err)
+{
+    if (lane->writer->plan->replaces && sqlite3_get_autocommit(lane->db))
+        return dv_fail(err, "SQLite rolled the replacement back, as RAISE(ROLLBACK) in a trigger "
+                            "does; the old rows remain");
+    return begin(lane, err);
+}
+
 static void remember(sqlite_lane *lane, const dv_row *row, const dv_row *end)
 {
     for (; row < end; row++)
         dv_buffer_add(&lane->applied, (const void *)&row->cells, sizeof(dv_cell *));
 }
 
-/* Brings a new transaction to where the last one was known to be. */
+/* Brings the database to where the transaction was last known to be. */
 static bool start_again(sqlite_lane *lane, dv_error *err)
 {
-    dv_sqlite_roll_back(lane->db);
-    if (!begin(lane, err))
+    bool replaces = lane->writer->plan->replaces;
+    if (!replaces)
+        dv_sqlite_roll_back(lane->db);
+    if (!go_on(lane, err) || (replaces && !dv_sqlite_run(lane->db, "ROLLBACK TO one_write", err)))
         return false;
     const dv_cell *const *applied = (const dv_cell *const *)lane->applied.data;
     for (size_t i = 0; i < lane->applied.size / sizeof(dv_cell *); i++) {
@@ -165,11 +190,25 @@ static bool write_deferring_keys(sqlite_lane *lane, dv_write *write, dv_error *e
            write_checking_keys(lane, write, err);
 }
 
+static bool write_all(sqlite_lane *lane, dv_write *write, dv_error *err)
+{
+    return lane->writer->defers_keys ? write_deferring_keys(lane, write, err)
+                                     : write_rows(lane, write, err);
+}
+
+static bool write_replacing(sqlite_lane *lane, dv_write *write, dv_error *err)
+{
+    lane->applied.size = 0;
+    return dv_sqlite_run(lane->db, "SAVEPOINT one_write", err) && write_all(lane, write, err) &&
+           dv_sqlite_run(lane->db, "RELEASE one_write", err);
+}
+
 bool dv_sqlite_write(dv_lane *base, dv_write *write, dv_error *err)
 {
     sqlite_lane *lane = (sqlite_lane *)base;
-    if (!begin(lane, err) || !(lane->writer->defers_keys ? write_deferring_keys(lane, write, err)
-                                                         : write_rows(lane, write, err))) {
+    bool replaces = lane->writer->plan->replaces;
+    if (!go_on(lane, err) ||
+        !(replaces ? write_replacing(lane, write, err) : write_all(lane, write, err))) {
         dv_sqlite_rollback(base);
         return false;
     }
@@ -183,7 +222,7 @@ bool dv_sqlite_write(dv_lane *base, dv_write *write, dv_error *err)
 bool dv_sqlite_commit(dv_lane *base, const char *mark, dv_error *err)
 {
     sqlite_lane *lane = (sqlite_lane *)base;
-    bool committed = begin(lane, err) && dv_sqlite_commit_with(lane->writer, mark, err);
+    bool committed = go_on(lane, err) && dv_sqlite_commit_with(lane->writer, mark, err);
     dv_sqlite_rollback(base);
     return committed;
 }

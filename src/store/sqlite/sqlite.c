@@ -105,6 +105,11 @@ static bool is_empty(dv_store *base, const dv_table *table, bool *empty, dv_erro
     return true;
 }
 
+static bool truncate_table(dv_store *base, const dv_table *table, dv_error *err)
+{
+    return dv_sqlite_delete_rows((dv_sqlite *)base, table, NULL, err);
+}
+
 static bool execute(dv_store *base, const char *statements, dv_error *err)
 {
     dv_sqlite *store = (dv_sqlite *)base;
@@ -157,12 +162,14 @@ const dv_store_driver dv_sqlite_store = {
     .describe_query = dv_sqlite_describe_query,
     .extend = dv_sqlite_extend,
     .is_empty = is_empty,
+    .truncate = truncate_table,
     .execute = execute,
     .open_writer = dv_sqlite_open_writer,
     .close_writer = dv_sqlite_close_writer,
     .read_progress = dv_sqlite_read_progress,
     .drop_progress = dv_sqlite_drop_progress,
     .open_lane = dv_sqlite_open_lane,
+    .clear = dv_sqlite_clear,
     .write = dv_sqlite_write,
     .commit = dv_sqlite_commit,
     .rollback = dv_sqlite_rollback,

@@ -37,6 +37,37 @@ sqlite3_stmt *dv_sqlite_prepare_write(const dv_sqlite_writer *writer, dv_write_m
     return dv_sqlite_prepare(writer->store->db, sql, err);
 }
 
+static sqlite3_stmt *prepare_deletion(dv_sqlite *store, const dv_table *table,
+                                      const char *condition, dv_error *err)
+{
+    if (((const dv_sqlite_table *)table->native)->deletes_spread) {
+        dv_fail(err,
+                "deleting the rows of %s would change another table, by a foreign key's ON DELETE; "
+                "use schema.mode = upsert",
+                table->name);
+        return NULL;
+    }
+    g_autoptr(GString) sql = g_string_new("DELETE FROM ");
+    dv_sql_add_table(sql, &dv_sqlite_dialect, table);
+    if (condition)
+        g_string_append_printf(sql, " WHERE (%s\n)", condition);
+    sqlite3_stmt *deletion = dv_sqlite_prepare(store->db, sql->str, err);
+    if (!deletion && condition)
+        dv_fail_within(err, "schema.replaceWhere");
+    return deletion;
+}
+
+bool dv_sqlite_delete_rows(dv_sqlite *store, const dv_table *table, const char *condition,
+                           dv_error *err)
+{
+    g_autoptr(sqlite3_stmt) deletion = prepare_deletion(store, table, condition, err);
+    if (!deletion)
+        return false;
+    sqlite3_step(deletion);
+    return dv_sqlite_finished(deletion, err) ||
+           dv_fail_within(err, "cannot delete the rows of %s", table->name);
+}
+
 static bool check_statement(const dv_sqlite_writer *writer, dv_error *err)
 {
     const dv_write_plan *plan = writer->plan;
@@ -46,6 +77,12 @@ static bool check_statement(const dv_sqlite_writer *writer, dv_error *err)
                                 "and not in schema.mapping");
     if (writer->table->imagined)
         return true;
+    if (plan->replaces) {
+        g_autoptr(sqlite3_stmt) deletion =
+            prepare_deletion(writer->store, plan->table, plan->replace_where, err);
+        if (!deletion)
+            return false;
+    }
     g_autoptr(sqlite3_stmt) statement =
         dv_sqlite_prepare_write(writer, plan->mode, NULL, false, err);
     if (statement)
@@ -65,6 +102,10 @@ static void choose_method(dv_sqlite_writer *writer)
     bool is_query = plan->table->query;
     writer->defers_keys = is_query || (table->schema_defers_keys &&
                                        (table->refers || cascades || table->has_triggers));
+    /* Keys that the deletion breaks stay broken until their rows are back: only the commit can
+     * tell. */
+    if (plan->replaces && table->referred_to)
+        writer->defers_keys = false;
     writer->undoes_rows =
         is_query || table->has_triggers || (cascades && table->schema_has_triggers);
     writer->in_bulk = table->ordinary && !writer->undoes_rows && !table->refers && !cascades &&

@@ -25,6 +25,10 @@ void dv_sqlite_close_writer(dv_writer *base);
 sqlite3_stmt *dv_sqlite_prepare_write(const dv_sqlite_writer *writer, dv_write_mode mode,
                                       const bool *unset, bool fed, dv_error *err);
 
+/* `condition` is the user's SQL, or NULL for all rows. */
+bool dv_sqlite_delete_rows(dv_sqlite *store, const dv_table *table, const char *condition,
+                           dv_error *err);
+
 bool dv_sqlite_read_progress(dv_writer *base, GPtrArray *marks, dv_error *err);
 bool dv_sqlite_drop_progress(dv_writer *base, dv_error *err);
 /* Commits the open transaction with the mark, which may be NULL. */
