@@ -32,13 +32,15 @@ static void report(GPtrArray *findings, const dv_value *value, const char *forma
 
 /* Whether to pass over this unknown driver setting could weaken security or change data, because
  * it is in such a section or is a slip for one. */
-static bool matters(const char *path)
+static bool matters(const char *path, const dv_value *value)
 {
     static const char *const guarded[] = {"ssl-engine-factory", "auth-provider", "cloud",
                                           "session-keyspace",   "consistency",   "contact-points"};
     g_auto(GStrv) keys = g_strsplit(path, ".", -1);
     if (!keys[1])
         return true;
+    if (g_str_has_suffix(path, ".allow") || g_str_has_suffix(path, ".deny"))
+        return value->kind != DV_VALUE_LIST || value->items->len > 0;
     if (!g_strv_contains(DV_CHOICES("basic", "advanced"), keys[1]))
         return strcmp(keys[1], "profiles") != 0;
     for (char **key = keys + 2; *key; key++)
@@ -59,7 +61,7 @@ static void report_unknown(checker *c, const dv_value *value)
     if (findings->problems->len >= MAX_REPORTED)
         return;
     const char *near = dv_catalog_suggest(c->layers->catalog, path);
-    if (g_str_has_prefix(path, DV_DRIVER_PREFIX ".") && !matters(path))
+    if (g_str_has_prefix(path, DV_DRIVER_PREFIX ".") && !matters(path, value))
         report(findings->warnings, value, "%s is not a setting that davit uses, and is ignored",
                path);
     else if (near)

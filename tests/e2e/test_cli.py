@@ -88,3 +88,13 @@ def test_generated_files_have_not_drifted(davit, kind, path):
     if b"contact-points" not in davit("help").stdout:
         pytest.skip("the files describe a build with every store")
     assert davit("help", "--format", kind).stdout == (ROOT / path).read_bytes(), "make generate"
+
+
+@pytest.mark.parametrize("path, code, word", [
+    ("advanced.netty.io-group.size", 0, b"warning"),
+    ("advanced.ssl-engine-factory.keystore", 3, b"error"),
+    ("basic.request.consistancy", 3, b"error"),
+    ("basic.load-balancing-policy.filter.deny", 3, b"error"),
+])
+def test_unknown_driver_settings_stop_a_job_only_where_they_matter(davit, path, code, word):
+    assert davit("config", "check", f"--driver.{path}", "1", code=code).stdout.startswith(word)

@@ -130,7 +130,7 @@ dv_value *dv_job_tree(dv_layers *layers, const dv_job *job, dv_extent extent)
     dv_value *tree = dv_settings_tree(job->root, NULL, extent);
     if (job->count == 0 || !job->steps[0].name) {
         const char *command = job->count ? job->steps[0].command : NULL;
-        if (g_strcmp0(command, stated_command(job->root)) != 0)
+        if (command && g_strcmp0(command, stated_command(job->root)) != 0)
             put_text(pool, tree, DV_CHOICES(DV_ROOT, "job", "command"), command);
         return tree;
     }
