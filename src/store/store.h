@@ -104,6 +104,11 @@ struct dv_store_driver {
      * `err` set to say so and to name the nearest. `keyspace` may be NULL. */
     bool (*describe)(dv_store *store, const char *keyspace, const char *name,
                      const dv_table **table, dv_error *err);
+    /* Appends the names of the keyspace's tables, without views or the database's own, to `names`.
+     * For each foreign key among them, appends the referring table's name and then the other's to
+     * `references`. The caller frees each text. `keyspace` may be NULL, and so may this call. */
+    bool (*list_tables)(dv_store *store, const char *keyspace, GPtrArray *names,
+                        GPtrArray *references, dv_error *err);
     /* Describes a user's query: its parameters if `writing`, else its results. */
     const dv_table *(*describe_query)(dv_store *store, const char *keyspace, const char *query,
                                       bool writing, dv_error *err);
