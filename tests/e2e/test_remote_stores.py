@@ -246,6 +246,25 @@ def test_keys_are_found(davit, s3, url, args, files, env):
     assert b"test-secret" not in davit.logged("*")
 
 
+def test_a_bucket_can_be_a_virtual_host(davit, s3):
+    env = s3.keys | {"AWS_ENDPOINT_URL": f"http://localhost:{s3.port}"}
+    assert load(davit, "-url", "s3://data/a.*", "--connector.s3.addressing", "virtual",
+                env=env) == [1]
+
+
+def test_a_query_does_not_hide_the_format(davit, s3, new):
+    load(davit, stdin=csv(1))
+    davit("unload", "-t", "t", "-url", f"s3://data/{new}.jsonl?region=eu-west-1", env=s3.env)
+    assert json.loads(s3.get(f"{new}.jsonl")) == {"id": 1, "v": "row 1"}
+
+
+def test_a_large_file_is_renamed_in_parts(davit, s3, new):
+    expected = fill(davit, 13_500)
+    davit("unload", "-t", "t", "-url", f"s3://data/{new}", "-maxConcurrentFiles", 1, env=s3.env)
+    assert s3.files(new) == ["_manifest", "output-000001.csv"] and s3.parts() == []
+    assert sorted(s3.get(f"{new}/output-000001.csv").splitlines()) == sorted(expected.splitlines())
+
+
 @pytest.mark.parametrize("url, env, cause", [
     ("s3://data/a.csv", {"AWS_SECRET_ACCESS_KEY": "wrong"}, "403 SignatureDoesNotMatch"),
     ("s3://data/a.csv", {"AWS_ACCESS_KEY_ID": "", "AWS_SECRET_ACCESS_KEY": ""}, "403"),

@@ -15,7 +15,7 @@ cat >"$dir/s3.json" <<END
 END
 cd "$dir"
 exec weed server -dir="$dir" -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false \
-    -master.volumeSizeLimitMB=1024 -volume.max=30 -volume.preStopSeconds=0 \
+    -master.peers=none -master.volumeSizeLimitMB=1024 -volume.max=30 -volume.preStopSeconds=0 \
     -s3 -s3.config=s3.json -s3.domainName=localhost -s3.port.iceberg=0 \
     -s3.localSocket=s3.sock -filer.localSocket=filer.sock \
     -s3.port="$2" -filer.port="$3" -master.port="$4" -volume.port="$5" \

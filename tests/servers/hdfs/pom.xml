@@ -11,5 +11,15 @@
       <artifactId>hadoop-client-minicluster</artifactId>
       <version>3.3.6</version>
     </dependency>
+    <dependency>
+      <groupId>ch.qos.reload4j</groupId>
+      <artifactId>reload4j</artifactId>
+      <version>1.2.25</version>
+    </dependency>
+    <dependency>
+      <groupId>org.mockito</groupId>
+      <artifactId>mockito-core</artifactId>
+      <version>2.28.2</version>
+    </dependency>
   </dependencies>
 </project>
