@@ -122,7 +122,8 @@ class Hdfs:
     def put(self, path, content):
         redirect = self.call("PUT", path, "CREATE&overwrite=true&noredirect=true")
         url = urlsplit(json.loads(redirect.body)["Location"])
-        assert request(url.port, "PUT", f"{url.path}?{url.query}", content).status == 201
+        target = quote(url.path, "/%+=&") + "?" + url.query
+        assert request(url.port, "PUT", target, content).status == 201
 
     def get(self, path):
         return self.call("GET", path, "OPEN").body

@@ -128,9 +128,11 @@ def test_a_file_that_changes_on_the_way_is_an_error(davit, nginx):
         assert "changed while" in refusal(davit, "-url", f"http://127.0.0.1:{port}/changing.csv")
 
 
-def test_a_slow_server_is_read_in_ranges(davit, nginx):
+@pytest.mark.parametrize("path", ["", "slow/", "chunked/"])
+def test_a_large_file_arrives_whole(davit, nginx, path):
+    """The slow one is read in ranges."""
     rows = [(i, f"{i:09}" * 1000) for i in range(3000)]
     (nginx.files / "big.csv").write_text("id,v\n" + "".join(f"{i},{v}\n" for i, v in rows))
     davit.script("CREATE TABLE t (id INTEGER, v TEXT)")
-    davit("load", "-t", "t", "-url", f"http://{nginx.http}/slow/big.csv")
+    davit("load", "-t", "t", "-url", f"http://{nginx.http}/{path}big.csv")
     assert davit.rows("SELECT * FROM t") == rows

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import shutil
 import uuid
 from urllib.parse import parse_qs
@@ -30,8 +31,8 @@ def s3(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def hdfs(tmp_path_factory):
-    if not shutil.which("mvn"):
-        pytest.skip("Hadoop's mini cluster needs a JDK and Maven")
+    if not os.environ.get("DAVIT_TEST_HDFS"):
+        pytest.skip("Hadoop is slow to start, so make check-hdfs runs these")
     ports = free_ports(1)
     server = Hdfs(ports)
     with running("hdfs.sh", tmp_path_factory.mktemp("hdfs"), ports, server.is_ready):

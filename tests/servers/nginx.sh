@@ -28,6 +28,7 @@ http {
         root files;
         location /slow/ { alias files/; limit_rate 8m; }
         location /whole/ { alias files/; max_ranges 0; }
+        location /chunked/ { alias files/; ssi on; ssi_types *; }
         location /private/ { alias files/; auth_basic test; auth_basic_user_file users; }
         location /busy/ { return 503; }
         location /loop/ { return 302 /loop/; }

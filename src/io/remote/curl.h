@@ -13,7 +13,7 @@
     X(easy_setopt)           \
     X(easy_getinfo)          \
     X(easy_header)           \
-    X(easy_strerror)         \
+    X(easy_strerror) X(easy_pause)         \
     X(getdate)               \
     X(easy_cleanup)          \
     X(multi_init)            \

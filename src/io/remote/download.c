@@ -86,6 +86,7 @@ static bool start_parts(download *d, dv_error *err)
         if (!d->remote->request_read(d->remote, d->path, p->span, &request, err))
             return false;
         p->exchange = dv_http_start(d->remote->http, &request);
+        p->exchange->backlog = d->in_ranges ? (size_t)RANGE_BYTES : 1;
     }
     return true;
 }
@@ -177,6 +178,7 @@ static size_t pump(download *d, char *into, size_t room, int milliseconds)
     room = p->accepted && p->skip == 0 ? room : 0;
     p->exchange->sink = into;
     p->exchange->sink_room = room;
+    dv_exchange_resume(p->exchange);
     dv_http_pump(d->remote->http, milliseconds);
     size_t size = room - p->exchange->sink_room;
     p->exchange->sink_room = 0;

@@ -30,7 +30,7 @@ typedef struct transfer {
     CURL *handle;
     struct curl_slist *headers;
     char *url;
-    bool follow;
+    bool follow, paused;
     int redirects;
     char reason[CURL_ERROR_SIZE];
 } transfer;
@@ -101,6 +101,10 @@ static size_t take_body(const char *bytes, size_t one, size_t size, void *data)
     dv_exchange *exchange = data;
     if (exchange->status == 0)
         return size;
+    if (exchange->backlog > 0 && exchange->body.size >= exchange->backlog && dv_exchange_is_ok(exchange)) {
+        ((transfer *)exchange)->paused = true;
+        return CURL_WRITEFUNC_PAUSE;
+    }
     size_t direct = MIN(size, exchange->sink_room);
     if (direct > 0) {
         exchange->sink = mempcpy(exchange->sink, bytes, direct);
@@ -261,6 +265,7 @@ dv_exchange *dv_http_call(dv_http *http, const dv_request *request, dv_error *er
 {
     for (int failures = 1;; failures++) {
         g_autoptr(dv_exchange) exchange = dv_http_start(http, request);
+        exchange->backlog = request->head_only ? 1 : 0;
         while (!exchange->done && !(request->head_only && exchange->status)) {
             if (request->yields && !dv_keep_going(err))
                 return NULL;
@@ -292,6 +297,19 @@ void dv_exchange_free(dv_exchange *exchange)
     dv_buffer_clear(&exchange->body);
     g_free(t->url);
     g_free(t);
+}
+
+void dv_exchange_resume(dv_exchange *exchange)
+{
+    transfer *t = (transfer *)exchange;
+    if (!t->paused)
+        return;
+    t->paused = false;
+    CURLcode code = t->http->curl.easy_pause(t->handle, CURLPAUSE_CONT);
+    if (code != CURLE_OK) {
+        fail_transfer(t, code);
+        exchange->done = true;
+    }
 }
 
 char *dv_exchange_header(const dv_exchange *exchange, const char *name)

@@ -45,6 +45,8 @@ typedef struct dv_exchange {
     char *sink;
     size_t sink_room;
     dv_buffer body;
+    /* Unless 0: a successful response pauses once `body` holds this much, until it is resumed. */
+    size_t backlog;
 } dv_exchange;
 
 /* `settings` is the view at "connector" or below, or NULL for the defaults. */
@@ -63,6 +65,7 @@ dv_exchange *dv_http_call(dv_http *http, const dv_request *request, dv_error *er
 /* Accepts NULL. */
 void dv_exchange_free(dv_exchange *exchange);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(dv_exchange, dv_exchange_free)
+void dv_exchange_resume(dv_exchange *exchange);
 /* A copy of a response header, or NULL. */
 char *dv_exchange_header(const dv_exchange *exchange, const char *name);
 /* Its Last-Modified in microseconds since 1970, or 0. */
