@@ -101,7 +101,8 @@ static size_t take_body(const char *bytes, size_t one, size_t size, void *data)
     dv_exchange *exchange = data;
     if (exchange->status == 0)
         return size;
-    if (exchange->backlog > 0 && exchange->body.size >= exchange->backlog && dv_exchange_is_ok(exchange)) {
+    if (exchange->backlog > 0 && exchange->body.size >= exchange->backlog &&
+        dv_exchange_is_ok(exchange)) {
         ((transfer *)exchange)->paused = true;
         return CURL_WRITEFUNC_PAUSE;
     }
