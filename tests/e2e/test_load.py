@@ -60,7 +60,7 @@ def test_rows_keep_their_order_and_rejects_their_lines(table, threads):
     assert "in.csv, line 30002, column score" in result.err
     assert "in.csv, line 60002" in result.err
     assert "tall" not in result.err + table.logged("operation.log").decode()
-    assert "Position: 30001\nLine: 30002\nColumn: score" in table.logged("mapping-errors.log").decode()
+    assert b"Position: 30001\nLine: 30002\nColumn: score" in table.logged("mapping-errors.log")
     for path in table.dir.glob("logs/*/mapping*"):
         assert path.stat().st_mode & 0o777 == 0o600
 
@@ -166,7 +166,8 @@ def test_an_empty_file_is_no_rows(table):
 def test_records_are_skipped_and_limited_in_each_file(table):
     table.write("in/a.csv", "id,name,score\n" + good_rows(30_000))
     table.write("in/b.csv", "id,name,score\n" + good_rows(20_001, 100_000))
-    summary = table.summary("load", "-url", "in", "-t", "t", "-skipRecords", 20_000, "-maxRecords", 2)
+    summary = table.summary("load", "-url", "in", "-t", "t", "-skipRecords", 20_000,
+                            "-maxRecords", 2)
     assert table.rows("select id from t") == [(20_000,), (20_001,), (120_000,)]
     assert summary["skipped"] == 40_000
 
@@ -234,7 +235,8 @@ def test_a_throttled_load_shows_plain_progress(table):
 def test_progress_is_redrawn_on_a_terminal(table):
     table.write("in.csv", "id,name,score\n" + good_rows(100))
     ours, theirs = pty.openpty()
-    with table.start(*LOAD, "--executor.maxPerSecond", 100, stderr=theirs, env={"TERM": "xterm"}) as process:
+    with table.start(*LOAD, "--executor.maxPerSecond", 100, stderr=theirs,
+                     env={"TERM": "xterm"}) as process:
         assert process.wait() == 0
     shown = os.read(ours, 1 << 16).decode()
     os.close(ours)

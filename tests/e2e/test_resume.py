@@ -19,7 +19,8 @@ LOAD = ("load", "-url", "in.csv", "-t", "t", "-maxErrors", -1)
 SLOWLY = ("--executor.maxPerSecond", 2000)
 TABLES = {
     "plain": "create table t (id integer, name text check (name != 'refused'))",
-    "keyed": "create table t (id integer, name text check (name != 'refused'), primary key (name, id))",
+    "keyed": "create table t (id integer, name text check (name != 'refused'), "
+             "primary key (name, id))",
 }
 
 
@@ -218,7 +219,8 @@ def test_an_incremental_job_finishes_its_files_before_new_ones(job):
 
 def test_saved_progress_and_the_summary_follow_their_schemas(job):
     def check(document, name):
-        jsonschema.validate(document, json.loads((ROOT / f"schemas/{name}.schema.json").read_text()))
+        schema = json.loads((ROOT / f"schemas/{name}.schema.json").read_text())
+        jsonschema.validate(document, schema)
 
     job.write("in.csv", text_of([("x", "unconverted"), (1, "a")]))
     check(job.summary(*LOAD, "--job.incremental", "files", code=1), "summary")
