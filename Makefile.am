@@ -24,6 +24,7 @@ include src/executor/unload/local.am
 include src/report/local.am
 include src/mapping/local.am
 include src/connector/csv/local.am
+include src/connector/document/local.am
 include src/connector/json/local.am
 include src/connector/bson/local.am
 include src/store/local.am

@@ -9,7 +9,7 @@ LAYERS = [{"main.c"}, {"cli"}, {"job"}, {"executor"}, {"report"}, {"mapping"},
           {"connector", "store"}, {"codec"}, {"io"}, {"config"}, {"core"}, {"build_config.h"}]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer}
 # Layers whose folders stay apart, and the folders that the others may use.
-SHARED_FOLDERS: dict[str, set[str]] = {"connector": set(), "store": {"sql"}}
+SHARED_FOLDERS: dict[str, set[str]] = {"connector": {"document"}, "store": {"sql"}}
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
 
 

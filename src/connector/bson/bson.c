@@ -1,8 +1,8 @@
 #include "connector/bson/bson.h"
 
 #include "codec/json/bson.h"
-#include "connector/json/document_row.h"
-#include "connector/json/slots.h"
+#include "connector/document/document_row.h"
+#include "connector/document/slots.h"
 #include "core/bounds.h"
 
 #define EMPTY_DOCUMENT_SIZE 5

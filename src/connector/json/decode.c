@@ -2,8 +2,8 @@
 
 #include "codec/json/bson.h"
 #include "codec/json/writer.h"
+#include "connector/document/slots.h"
 #include "connector/json/frame.h"
-#include "connector/json/slots.h"
 
 #define TEXT_AFTER \
     "expected only a line ending or another object after an object; commas belong inside [ and ]"

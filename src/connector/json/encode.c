@@ -3,7 +3,7 @@
 #include "codec/json/bson.h"
 #include "codec/json/nested.h"
 #include "codec/json/writer.h"
-#include "connector/json/document_row.h"
+#include "connector/document/document_row.h"
 #include "connector/json/options.h"
 
 const dv_envelope dv_json_array_envelope = {{"[\n", 2}, {",\n", 2}, {"\n]\n", 3}};

@@ -1,4 +1,4 @@
-#include "connector/json/document_row.h"
+#include "connector/document/document_row.h"
 
 #include "codec/items.h"
 #include "codec/json/bson.h"

@@ -1,4 +1,4 @@
-#include "connector/json/slots.h"
+#include "connector/document/slots.h"
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
