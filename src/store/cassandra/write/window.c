@@ -1,5 +1,8 @@
 #include "store/cassandra/write/window.h"
 
+#define FETCH_DISTANCE ((size_t)6)
+#define FETCHED_CELLS ((size_t)32)
+
 typedef struct sorted_row {
     uint64_t key;
     size_t row;
@@ -72,11 +75,29 @@ static bool belong_together(const dv_cql_window *window, size_t first, size_t ot
     return true;
 }
 
+/* Grouping has scattered the rows over memory, and waiting for it would be most of a lane's work.
+ * Rows are fetched in two steps: their cells, and later the bytes that those point to. */
+static inline __attribute__((always_inline)) void fetch_ahead(const dv_cql_window *window)
+{
+    size_t width = MIN(window->writer->width, FETCHED_CELLS);
+    if (window->next + 2 * FETCH_DISTANCE >= window->write->count)
+        return;
+    const dv_cell *far = dv_cql_window_cells(window, window->next + 2 * FETCH_DISTANCE);
+    const dv_cell *near = dv_cql_window_cells(window, window->next + FETCH_DISTANCE);
+    for (size_t i = 0; i < width; i++) {
+        __builtin_prefetch(&far[i]);
+        if (near[i].tag >= DV_TEXT)
+            __builtin_prefetch(near[i].bytes);
+    }
+}
+
 dv_cql_span dv_cql_window_take(dv_cql_window *window)
 {
-    size_t first = window->next++;
-    while (window->next < window->write->count && belong_together(window, first, window->next))
+    size_t first = window->next;
+    do {
+        fetch_ahead(window);
         window->next++;
+    } while (window->next < window->write->count && belong_together(window, first, window->next));
     return (dv_cql_span){.first = first, .end = window->next};
 }
 

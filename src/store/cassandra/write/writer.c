@@ -66,6 +66,7 @@ dv_writer *dv_cql_open_writer(dv_store *store, dv_write_plan *plan, const char *
     dv_cql_writer *writer = g_new0(dv_cql_writer, 1);
     writer->session = session;
     writer->mode = plan->mode;
+    writer->width = plan->slot_count;
     if (!dv_cql_make_recipe(&writer->recipe, session, plan, err) ||
         !check_consistency(writer, err)) {
         dv_cql_close_writer((dv_writer *)writer);

@@ -7,6 +7,7 @@ typedef struct dv_cql_writer {
     const dv_cql_session *session;
     dv_cql_recipe recipe;
     dv_write_mode mode;
+    size_t width; /* Cells in a row. */
     bool repeatable;
     bool uses_clock;
     /* Write times do not settle the order of a partition's rows, so each of its requests waits
