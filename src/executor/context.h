@@ -12,8 +12,10 @@ typedef struct dv_context {
     dv_ledger *ledger;
     const char *log_directory; /* This run's own; it exists. */
     bool bare_command_line;    /* No job file, so ./davit.db may stand in. */
-    /* A cut-short run of several steps had begun this one, so finished work is that run's. */
-    bool continues;
+    const char *step_id;       /* RUN.STEP/EDITION, the same in each try at it; or NULL. */
+    /* Statements have run that an unfinished load from another run knows nothing of. */
+    bool follows_statements;
+    GString *input_stamp; /* If set, a load puts there what dv_load_stamp would. */
 } dv_context;
 
 /* `executor.*` and `engine.*`. */

@@ -11,8 +11,10 @@ bool dv_load(const dv_context *context, dv_error *err);
 /* Writes nothing. Fails as dv_load would for input that is already loaded, and clears *needed
  * where dv_load would have nothing to do. */
 bool dv_load_is_needed(const dv_context *context, bool *needed, dv_error *err);
-/* Makes the next dv_load start afresh, since rows that its progress vouches for may be gone. */
+/* Forgets a finished load, since its rows may be gone. */
 bool dv_load_forget(const dv_context *context, dv_error *err);
+/* A digest of the names, sizes and times of the files that dv_load would read. */
+bool dv_load_stamp(const dv_context *context, GString *stamp, dv_error *err);
 bool dv_unload(const dv_context *context, dv_error *err);
 /* Appends the lines for standard output. */
 bool dv_count(const dv_context *context, GString *lines, dv_error *err);

@@ -128,10 +128,12 @@ static void explain_absence(binder *self, dv_bound_slot *slot, const dv_intake *
     const char *field = self->fields->names
                             ? dv_arena_printf(self->arena, "\"%s\"", intake->node->text)
                             : dv_arena_printf(self->arena, "at index %zu", intake->position);
+    bool upserts = intake->refuses_unset && self->mapping->plan.mode == DV_UPSERT;
     slot->if_unset = dv_arena_printf(
-        self->arena, "there is no field %s; %s", field,
+        self->arena, "there is no field %s; %s%s", field,
         intake->refuses_unset ? "every row needs one, so add it or name it in schema.mapping"
-                              : "correct schema.mapping, or set schema.allowMissingFields = true");
+                              : "correct schema.mapping, or set schema.allowMissingFields = true",
+        upserts ? " (schema.mode = update needs only the key)" : "");
 }
 
 static bool bind_slot(binder *self, size_t index, dv_error *err)

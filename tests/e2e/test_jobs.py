@@ -140,6 +140,83 @@ def test_a_rerun_goes_on_from_the_step_that_stopped(davit, extra):
     assert davit.rows("SELECT count(*), count(DISTINCT id) FROM runs") == [(2, 1)]
 
 
+CHECKED = BASE + """davit.job.steps = [
+  { name = clear, sql = "DROP TABLE IF EXISTS t" }
+  { name = rows, command = load, connector.url = in.csv }
+  { name = check, command = count, job.expect.minRows = 2 }
+]"""
+
+
+def test_a_finished_step_is_not_passed_over_once_its_input_has_changed(davit):
+    davit.write("job.conf", CHECKED)
+    path = davit.write("in.csv", "a\nx\n")
+    assert "step check" in davit("run", "job.conf", code=3).err
+    os.utime(path, (1e9, 1e9))
+    assert "step check" in davit("run", "job.conf", code=3).err
+    path.unlink()
+    assert "step check" in davit("run", "job.conf", code=3).err
+    davit.write("in.csv", "a\ny\nz\n")
+    assert "step rows: its input has changed" in davit("run", "job.conf", code=3).err
+    assert "step check" in davit("run", "job.conf", "--job.resume", "anyway", code=3).err
+    davit("run", "job.conf", "--job.resume", "never")
+    assert davit.rows("SELECT a FROM t") == [("y",), ("z",)]
+
+
+def test_a_setting_that_mends_a_later_step_does_not_double_an_earlier_one(davit):
+    davit.write("job.conf", STEPS.replace("t (a TEXT)", "t (a INTEGER)"))
+    davit.write("one.csv", "a\n1\n")
+    davit.write("two.csv", "a\nNA\n")
+    davit("run", "job.conf", code=3)
+    assert "already loaded" in davit("run", "job.conf", "-nullStrings", "NA", code=3).err
+    davit("run", "job.conf", "-nullStrings", "NA", "--job.ifLoaded", "skip")
+    assert davit.rows("SELECT a FROM t") == [(1,), (None,)]
+
+
+def test_a_mended_run_is_not_left_for_the_next_to_go_on_with(davit):
+    davit.script("CREATE TABLE t (a INTEGER)")
+    args = ["load", "-url", "in.csv", "-t", "t", "--job.before", "DELETE FROM t"]
+    davit.write("in.csv", "a\nNA\n")
+    davit(*args, code=3)
+    davit(*args, "-nullStrings", "NA")
+    davit.write("in.csv", "a\n1\n")
+    davit(*args)
+    assert davit.rows("SELECT a FROM t") == [(1,)]
+
+
+def test_an_upsert_does_not_start_again_without_its_before(davit):
+    davit.script("CREATE TABLE t (a INTEGER PRIMARY KEY)")
+    args = ["load", "-url", "in.csv", "-t", "t", "--job.before", "DELETE FROM t",
+            "--schema.mode", "upsert", "-maxErrors", 1]
+    davit.write("in.csv", "a\n1\nx\ny\n")
+    davit(*args, code=2)
+    davit.write("in.csv", "a\n2\n")
+    assert "--job.resume never" in davit(*args, code=3).err
+    davit(*args, "--job.resume", "never")
+    assert davit.rows("SELECT a FROM t") == [(2,)]
+
+
+def test_counted_rows_are_not_added_to_loaded_ones(davit):
+    davit.write("job.conf", CHECKED)
+    davit.write("in.csv", "a\ny\nz\n")
+    result = davit("run", "job.conf", "--json")
+    assert json.loads(result.stdout)["written"] == 2
+    assert "Counted 2\n" in result.err
+
+
+def test_before_runs_again_for_input_that_was_mended(davit):
+    davit.script("CREATE TABLE t (a TEXT)")
+    args = ["load", "-url", "in.csv", "-t", "t", "--job.before", "DELETE FROM t",
+            "--job.expect.minRows", 2]
+    davit.write("in.csv", "a\nx\n")
+    davit(*args, code=3)
+    assert "minRows" in davit(*args, code=3).err
+    davit.write("in.csv", "a\nx\ny\n")
+    davit(*args)
+    assert davit.rows("SELECT a FROM t") == [("x",), ("y",)]
+    refusal = davit(*args, code=3).err
+    assert "If job.before removes the first" in refusal and "schema.replace" in refusal
+
+
 def test_every_step_is_checked_before_the_first_runs(davit):
     davit.write("job.conf", STEPS.replace("url = two", "ulr = two"))
     assert "connector.url" in davit("run", "job.conf", code=3).err

@@ -182,6 +182,15 @@ def test_sorting_keeps_the_order_of_rows_with_one_key(davit, mode, winner):
     assert davit.rows("select v, count(*) from t group by v") == [(winner, 20_000)]
 
 
+def test_only_an_update_can_leave_out_a_column_that_needs_a_value(davit):
+    davit.script("create table t (id integer primary key, a text not null, b text);"
+                 "insert into t values (1, 'kept', 'old')")
+    args = ["load", "-t", "t", "--schema.mode"]
+    assert "schema.mode = update" in davit(*args, "upsert", stdin="id,b\n1,new\n", code=3).err
+    davit(*args, "update", stdin="id,b\n1,new\n")
+    assert davit.rows("select * from t") == [(1, "kept", "new")]
+
+
 def test_a_dry_run_groups_problems_and_writes_nothing(table):
     rows = [f'{i},a,"1,5"\n' if i % 2 else f"{i},a,1\n" for i in range(400)]
     table.write("in.csv", "id,name,score\n" + "".join(rows) + "x,a,1\n")

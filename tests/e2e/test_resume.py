@@ -6,14 +6,17 @@ KILLS sets how many seeded runs are killed for each kind of table.
 import json
 import os
 import random
+import shutil
 import signal
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 
 import jsonschema
 import pytest
 
-from harness import ROOT
+from harness import ROOT, Davit
 
 LOAD = ("load", "-url", "in.csv", "-t", "t", "-maxErrors", -1)
 SLOWLY = ("--executor.maxPerSecond", 2000)
@@ -240,3 +243,73 @@ def test_a_stalled_load_says_what_it_waits_for(job):
     with job.start("load", "-t", "t", "-reportRate", "500ms") as process:
         assert any(b"waiting for the source" in line for line in process.stderr)
         process.communicate()
+
+
+def test_a_second_signal_exits_at_once(job):
+    with closing(sqlite3.connect(job.dir / "davit.db")) as holder:
+        holder.execute("begin immediate")
+        with job.start(*LOAD) as process:
+            assert b"Database" in process.stderr.readline()
+            process.send_signal(signal.SIGINT)
+            process.send_signal(signal.SIGTERM)
+            assert process.wait(60) == 4
+    job(*LOAD)
+    assert job.rows("select * from t") == numbered(50_000)
+
+
+def test_runs_from_two_directories_write_each_row_once(job):
+    other = Davit(job.dir / "elsewhere")
+    other.dir.mkdir()
+    with job.start(*LOAD, *SLOWLY) as first:
+        wait_for_rows(job, first)
+        second = other("load", "-url", "../in.csv", "-db", "sqlite:../davit.db", "-t", "t",
+                       code=(0, 3))
+        assert {second.returncode, first.wait(60)} == {0, 3}
+    assert job.rows("select * from t") == numbered(50_000)
+
+
+def test_a_harmless_before_does_not_double_an_unfinished_load(job):
+    args = [*LOAD, "--job.before", "create index if not exists by_id on t (id)"]
+    stop_midway(job, *args)
+    job(*args, "-nullStrings", "NA", code=3)
+    job(*args, "-nullStrings", "NA", "--job.resume", "anyway")
+    assert job.rows("select * from t") == numbered(50_000)
+
+
+STEPS = """davit { store.url = "sqlite:davit.db", schema.table = t, job.steps = [
+  { name = clear, sql = "delete from t where id >= 0" }
+  { name = rows, command = load, connector.url = in.csv }
+]}"""
+
+
+def test_a_killed_step_is_resumed(job):
+    job.write("job.conf", STEPS)
+    stop_midway(job, "run", "job.conf")
+    assert "Resuming" in job("run", "job.conf").err
+    assert job.rows("select * from t") == numbered(50_000)
+
+
+def test_a_load_is_not_resumed_past_rows_that_a_new_run_deleted(job):
+    job.write("job.conf", STEPS)
+    stop_midway(job, "run", "job.conf")
+    job.script("insert into t values (-1, 'kept')")
+    shutil.rmtree(job.dir / "logs")
+    assert "may have removed rows" in job("run", "job.conf", code=3).err
+    job("run", "job.conf", "--job.resume", "never")
+    assert job.rows("select * from t") == [(-1, "kept"), *numbered(50_000)]
+
+
+def test_a_step_killed_before_it_wrote_does_not_pass_for_the_last_runs(job):
+    job.script("insert into t values (-1, 'kept')")
+    job.write("job.conf", STEPS.replace("in.csv", '"-"') + "\ndavit.job.ifLoaded = load")
+    rows = text_of(numbered(3))
+    job("run", "job.conf", stdin=rows)
+    (state,) = job.dir.glob("logs/state/load-*.json")
+    finished = state.read_bytes()
+    with job.start("run", "job.conf") as process:
+        while b"Step rows" not in process.stderr.readline():
+            assert process.poll() is None
+        assert b"Database" in process.stderr.readline()
+    state.write_bytes(finished)
+    job("run", "job.conf", stdin=rows)
+    assert job.rows("select * from t") == [(-1, "kept"), *numbered(3)]

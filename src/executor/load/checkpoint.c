@@ -84,10 +84,10 @@ bool dv_checkpoint_read(dv_checkpoint *checkpoint, dv_error *err)
     if (checkpoint->in_store && !checkpoint->driver->read_progress(checkpoint->writer, stored, err))
         return false;
     checkpoint->phase = dv_saved_phase(checkpoint->state);
+    if (stored->len > 0 && checkpoint->phase != DV_PHASE_WRITTEN)
+        checkpoint->phase = DV_PHASE_RUNNING;
     if (checkpoint->phase == DV_PHASE_FORGOTTEN)
         return true;
-    if (stored->len > 0 && checkpoint->phase == DV_PHASE_FINISHED)
-        checkpoint->phase = DV_PHASE_RUNNING;
     for (size_t i = 0; i < stored->len; i++) {
         g_autoptr(cJSON) json = cJSON_Parse(stored->pdata[i]);
         if (!take_mark(checkpoint, json, err))

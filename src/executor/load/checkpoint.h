@@ -9,7 +9,7 @@ typedef enum dv_phase {
     DV_PHASE_RUNNING,
     DV_PHASE_WRITTEN, /* Every record is settled, but the run did not live to say so. */
     DV_PHASE_FINISHED,
-    DV_PHASE_FORGOTTEN, /* Whatever marks there are no longer count. */
+    DV_PHASE_FORGOTTEN, /* It finished, but its rows may be gone. */
 } dv_phase;
 
 typedef struct dv_checkpoint {

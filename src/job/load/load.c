@@ -201,6 +201,9 @@ static bool write_rows(load *l, dv_error *err)
     dv_start start = decide_start(l, false, err);
     if (start == DV_START_REFUSED || start == DV_START_NOT_NEEDED)
         return start == DV_START_NOT_NEEDED;
+    if (l->checkpoint.state)
+        dv_json_set(dv_state_document(l->state), "step",
+                    cJSON_CreateString(l->context->step_id ? l->context->step_id : ""));
     if (!dv_checkpoint_begin(&l->checkpoint, l->context->log_directory, err) ||
         (l->files && !dv_state_save(l->files, err)))
         return false;
@@ -280,6 +283,8 @@ bool dv_load(const dv_context *context, dv_error *err)
 {
     load l;
     bool ok = open_ends(&l, context, true, err) && dv_sources_record(&l.sources, err) &&
+              (!context->input_stamp || l.files ||
+               dv_sources_stamp(&l.sources, context->input_stamp, err)) &&
               load_sources(&l, err);
     close_ends(&l);
     ok = ok && (!l.files || l.dry_run || dv_incremental_finish(l.files, err)) &&
@@ -326,8 +331,17 @@ bool dv_load_forget(const dv_context *context, dv_error *err)
 {
     load l;
     bool ok = open_ends(&l, context, false, err) &&
-              (!l.state || dv_save_phase(l.state, DV_PHASE_FORGOTTEN, err));
+              (!l.state || dv_saved_phase(l.state) != DV_PHASE_FINISHED ||
+               dv_save_phase(l.state, DV_PHASE_FORGOTTEN, err));
     close_ends(&l);
     close_state(&l);
+    return ok;
+}
+
+bool dv_load_stamp(const dv_context *context, GString *stamp, dv_error *err)
+{
+    dv_sources sources;
+    bool ok = dv_sources_open(&sources, context, err) && dv_sources_stamp(&sources, stamp, err);
+    dv_sources_close(&sources);
     return ok;
 }

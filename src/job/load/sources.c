@@ -1,5 +1,6 @@
 #include "job/load/sources.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "core/stop.h"
@@ -107,4 +108,24 @@ bool dv_sources_record(const dv_sources *sources, dv_error *err)
     for (const char *const *file = dv_input_files(sources->reading.input); list && *file; file++)
         fprintf(list, "%s\n", *file);
     return (list && fclose(list) == 0) || dv_fail_errno(err, "cannot write %s", path);
+}
+
+static bool stamp_file(const dv_located *file, void *checksum, bool *keep,
+                       G_GNUC_UNUSED dv_error *err)
+{
+    g_autofree char *line =
+        g_strdup_printf("%s %" PRId64 " %" PRId64 "\n", file->name, file->size, file->modified);
+    if (!file->is_pipe)
+        g_checksum_update(checksum, (const guchar *)line, -1);
+    *keep = true;
+    return true;
+}
+
+bool dv_sources_stamp(const dv_sources *sources, GString *stamp, dv_error *err)
+{
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    if (!dv_input_keep_files(sources->reading.input, stamp_file, checksum, err))
+        return false;
+    g_string_assign(stamp, g_checksum_get_string(checksum));
+    return true;
 }

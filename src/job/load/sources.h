@@ -25,3 +25,5 @@ bool dv_sources_skim(dv_sources *sources, bool (*use)(dv_chunk *chunk, void *dat
                      void *data, dv_error *err);
 /* Lists the files in the log directory. */
 bool dv_sources_record(const dv_sources *sources, dv_error *err);
+/* Before reading: a digest of the files' names, sizes and times. */
+bool dv_sources_stamp(const dv_sources *sources, GString *stamp, dv_error *err);

@@ -78,13 +78,46 @@ static bool input_goes_on(const decision *d, bool *goes_on, dv_error *err)
     return status != DV_READ_ERROR || err->fault != DV_INTERRUPTED;
 }
 
+static const char *saved_step(const decision *d)
+{
+    const char *step = dv_json_text(dv_state_document(d->at.checkpoint->state), "step");
+    return step ? step : "";
+}
+
+/* Whether the saved progress is from an earlier try at this very step of this run. */
+static bool is_own_work(const decision *d)
+{
+    return g_strcmp0(saved_step(d), d->context->step_id) == 0;
+}
+
+/* Other settings make it another load, unless they only mend a run that had done this one. */
+static bool is_same_load(const decision *d)
+{
+    const char *step = d->context->step_id;
+    return d->at.checkpoint->marks[0].shape == d->shape ||
+           (step && strncmp(saved_step(d), step, strcspn(step, "/") + 1) == 0);
+}
+
+static dv_start refuse_second_copy(const decision *d, dv_error *err)
+{
+    bool prepares = *dv_setting_list(d->context->settings, "job.before");
+    dv_fail(err,
+            "this job has already loaded this input (%" PRIu64 " row%s), and would add a second "
+            "copy. %s; schema.replace = true replaces the table's rows, and job.ifLoaded = skip "
+            "leaves them",
+            d->earlier.written, d->earlier.written == 1 ? "" : "s",
+            prepares ? "If job.before removes the first, set job.ifLoaded = load"
+                     : "Empty the table, or set job.ifLoaded = load to add it all the same");
+    return DV_START_REFUSED;
+}
+
 static dv_start after_finished_run(const decision *d, dv_error *err)
 {
-    int policy = d->context->continues ? IF_LOADED_SKIP
-                                       : dv_setting_choice(d->context->settings, "job.ifLoaded");
+    int policy =
+        is_own_work(d) ? IF_LOADED_SKIP : dv_setting_choice(d->context->settings, "job.ifLoaded");
     bool matters =
         policy == IF_LOADED_SKIP || (policy == IF_LOADED_FAIL && d->at.traits->adds_copies);
-    if (!matters || d->earlier.written == 0 || d->at.checkpoint->marks[0].shape != d->shape)
+    if (!matters || d->earlier.written == 0 || !is_same_load(d))
         return start_afresh(d, NULL, err);
     bool emptied, same = false, goes_on = false;
     if (!was_emptied(d, &emptied, err) ||
@@ -93,14 +126,9 @@ static dv_start after_finished_run(const decision *d, dv_error *err)
         return DV_START_REFUSED;
     if (!same || goes_on)
         return start_afresh(d, NULL, err);
-    if (policy == IF_LOADED_FAIL) {
-        dv_fail(err,
-                "this job has already loaded this input (%" PRIu64 " rows), and would add a second "
-                "copy; empty the table, or set job.ifLoaded to load or skip",
-                d->earlier.written);
-        return DV_START_REFUSED;
-    }
-    if (d->context->continues)
+    if (policy == IF_LOADED_FAIL)
+        return refuse_second_copy(d, err);
+    if (is_own_work(d))
         dv_ledger_carry(d->context->ledger, &d->earlier);
     dv_note(d->context->notes, DV_INFO, "Nothing to do: this job has already loaded this input");
     return DV_START_NOT_NEEDED;
@@ -133,7 +161,10 @@ static bool restart_is_harmless(const decision *d)
     bool attempted = d->earlier.written + d->earlier.in_doubt > 0;
     for (size_t lane = 0; lane < checkpoint->lanes; lane++)
         attempted |= checkpoint->marks[lane].attempted > 0;
-    return d->at.traits->repeatable || !attempted || checkpoint->phase == DV_PHASE_WRITTEN ||
+    /* Rows of the old input would outlast the statements that were to clear the way. */
+    bool prepared = d->context->follows_statements && is_own_work(d);
+    return (d->at.traits->repeatable && !prepared) || !attempted ||
+           checkpoint->phase == DV_PHASE_WRITTEN ||
            dv_setting_bool(d->context->settings, "schema.truncate");
 }
 
@@ -156,6 +187,8 @@ static dv_start after_unfinished_run(const decision *d, bool anyway, dv_error *e
     else if (checkpoint->marks[0].shape != d->shape)
         change = "the table's columns or the settings that shape rows have changed since the "
                  "unfinished run";
+    else if (d->context->follows_statements && !is_own_work(d))
+        change = "job.before or an sql step may have removed rows since the unfinished run";
     else if (!compare_input(d, first, harmless || anyway, &same, err))
         return DV_START_REFUSED;
 
@@ -167,8 +200,8 @@ static dv_start after_unfinished_run(const decision *d, bool anyway, dv_error *e
         return start_afresh(d, change, err);
     dv_fail(err,
             "%s, which wrote %" PRIu64 " rows. Undo the change; or remove those rows and run with "
-            "--job.resume never; or, if its %" PRIu64 " records still come first, run with "
-            "--job.resume anyway",
+            "--job.resume never; or, if they are still there and its %" PRIu64 " records still "
+            "come first, run with --job.resume anyway",
             change, d->earlier.written, d->earlier.read);
     return DV_START_REFUSED;
 }

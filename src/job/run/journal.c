@@ -17,7 +17,8 @@ static bool needs_state(const dv_job *job)
             *dv_setting_list(job->root, "job.after"));
 }
 
-/* The first step and the names of all, so that a later step can be mended between tries. */
+/* The ends of the first step and the names of all, so that a mended job finishes its run instead of
+ * leaving it for a later one to find. */
 static bool open_state(dv_journal *journal, dv_layers *layers, const char *command,
                        const dv_job *job, dv_error *err)
 {
@@ -31,7 +32,7 @@ static bool open_state(dv_journal *journal, dv_layers *layers, const char *comma
         dv_add_finding(layers->findings.warnings,
                        "progress is kept in a directory that is named after the run, where a later "
                        "run may not find it; set job.state to a fixed directory");
-    g_autofree char *first = dv_step_fingerprint(&undated.steps[0]);
+    g_autofree char *first = dv_step_fingerprint(&undated.steps[0], false);
     g_autoptr(GString) identity = g_string_new(first);
     for (size_t i = 0; i < job->count && job->steps[i].name; i++)
         g_string_append_printf(identity, "/%s", job->steps[i].name);
@@ -55,6 +56,9 @@ bool dv_journal_open(dv_journal *journal, dv_layers *layers, const char *command
     if (!needs_state(job))
         return true;
     if (!open_state(journal, layers, command, job, err))
+        return false;
+    if (strcmp(dv_setting_text(job->root, "job.resume"), "never") == 0 &&
+        !dv_journal_end(journal, err))
         return false;
     cJSON *run = dv_journal_run(journal);
     const char *id = dv_json_text(run, "id");
@@ -85,7 +89,7 @@ cJSON *dv_journal_step(dv_journal *journal, size_t index, const dv_step *step)
         steps = cJSON_CreateArray();
         dv_json_set(dv_journal_run(journal), "steps", steps);
     }
-    g_autofree char *fingerprint = dv_step_fingerprint(step);
+    g_autofree char *fingerprint = dv_step_fingerprint(step, true);
     cJSON *entry = cJSON_GetArrayItem(steps, (int)index);
     if (entry && g_strcmp0(dv_json_text(entry, "fingerprint"), fingerprint) == 0)
         return entry;
@@ -93,8 +97,17 @@ cJSON *dv_journal_step(dv_journal *journal, size_t index, const dv_step *step)
         cJSON_DeleteItemFromArray(steps, (int)index);
     entry = cJSON_CreateObject();
     cJSON_AddStringToObject(entry, "fingerprint", fingerprint);
+    g_autofree char *unique = g_uuid_string_random();
+    g_autofree char *id =
+        g_strdup_printf("%s.%zu/%s", dv_json_text(dv_journal_run(journal), "id"), index, unique);
+    cJSON_AddStringToObject(entry, "id", id);
     cJSON_AddItemToArray(steps, entry);
     return entry;
+}
+
+void dv_journal_forget_steps(dv_journal *journal)
+{
+    cJSON_DeleteItemFromObject(dv_journal_run(journal), "steps");
 }
 
 bool dv_journal_save(dv_journal *journal, dv_error *err)

@@ -20,6 +20,7 @@ void dv_journal_close(dv_journal *journal);
 cJSON *dv_journal_run(dv_journal *journal);
 /* The same of the step at `index`. If that has changed, it and the later ones are forgotten. */
 cJSON *dv_journal_step(dv_journal *journal, size_t index, const dv_step *step);
+void dv_journal_forget_steps(dv_journal *journal);
 bool dv_journal_save(dv_journal *journal, dv_error *err);
 /* The next run is a new one. */
 bool dv_journal_end(dv_journal *journal, dv_error *err);

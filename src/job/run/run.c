@@ -15,7 +15,8 @@ typedef struct run {
     dv_journal journal;
     dv_context context; /* Of the whole run. */
     bool json;
-    bool changed; /* Statements have run, or rows have moved. */
+    bool changed;        /* Statements have run, or rows have moved. */
+    bool has_statements; /* So far, in this try or an earlier one. */
 } run;
 
 static bool is_marked(const cJSON *entry, const char *name)
@@ -23,9 +24,9 @@ static bool is_marked(const cJSON *entry, const char *name)
     return cJSON_IsTrue(cJSON_GetObjectItem(entry, name));
 }
 
-static bool mark(run *r, cJSON *entry, const char *name, bool value, dv_error *err)
+static bool mark(run *r, cJSON *entry, const char *name, dv_error *err)
 {
-    dv_json_set(entry, name, cJSON_CreateBool(value));
+    dv_json_set(entry, name, cJSON_CreateTrue());
     return dv_journal_save(&r->journal, err);
 }
 
@@ -54,13 +55,14 @@ static bool execute(run *r, const dv_context *context, const char *path, dv_erro
 static bool execute_once(run *r, const dv_context *context, cJSON *entry, const char *path,
                          dv_error *err)
 {
-    if (is_marked(entry, path) || !*dv_setting_list(context->settings, path))
+    if (!*dv_setting_list(context->settings, path))
         return true;
-    return execute(r, context, path, err) && mark(r, entry, path, true, err);
+    r->has_statements = true;
+    return is_marked(entry, path) || (execute(r, context, path, err) && mark(r, entry, path, err));
 }
 
 /* Statements that prepare for a load may delete rows. So they do not run if the load will not, and
- * once they have, earlier progress vouches for nothing. */
+ * once they have, a finished load vouches for nothing. */
 static bool run_before(run *r, const dv_step *step, const dv_context *context, cJSON *entry,
                        bool *needed, dv_error *err)
 {
@@ -72,7 +74,7 @@ static bool run_before(run *r, const dv_step *step, const dv_context *context, c
         return false;
     return !*needed ||
            (execute(r, context, "job.before", err) && (!loads || dv_load_forget(context, err)) &&
-            mark(r, entry, "job.before", true, err));
+            mark(r, entry, "job.before", err));
 }
 
 static bool run_command(run *r, const dv_step *step, const dv_context *context, dv_error *err)
@@ -85,6 +87,8 @@ static bool run_command(run *r, const dv_step *step, const dv_context *context, 
         return dv_unload(context, err);
     g_autoptr(GString) lines = g_string_new(NULL);
     bool counted = dv_count(context, lines, err);
+    if (r->json && counted)
+        dv_note(context->notes, DV_INFO, "Counted %s", g_strchomp(lines->str));
     if (!r->json && (fputs(lines->str, stdout) < 0 || fflush(stdout) != 0) && counted)
         return dv_fail_errno(err, "cannot write the counts to standard output");
     return counted;
@@ -111,29 +115,84 @@ static bool move_rows(run *r, const dv_step *step, dv_context *context, cJSON *e
         dv_note(context->notes, DV_INFO, "This was done before the run was cut short");
         return true;
     }
-    context->continues = is_marked(entry, "begun");
-    if (!mark(r, entry, "begun", true, err))
+    if (!dv_journal_save(&r->journal, err))
         return false;
+    g_autoptr(GString) stamp = g_string_new(NULL);
+    context->input_stamp = r->journal.state ? stamp : NULL;
+    context->follows_statements = r->has_statements || is_marked(entry, "job.before");
     dv_tally start = dv_ledger_totals(context->ledger);
     bool done = run_command(r, step, context, err);
+    context->input_stamp = NULL;
     dv_tally tally = since(context->ledger, &start);
-    r->changed |= tally.written > 0 || tally.in_doubt > 0;
-    bool has_rows = strcmp(step->command, "sql") != 0;
-    if (!done || (has_rows && !dv_check_expected_rows(step->settings, tally.written, err))) {
-        /* A load that was refused must not pass for one that this run finished. */
-        dv_error ignored;
-        if (tally.read == 0 && !context->continues)
-            mark(r, entry, "begun", false, &ignored);
+    r->changed |= strcmp(step->command, "count") != 0 && tally.written + tally.in_doubt > 0;
+    if (!done)
         return false;
+    if (stamp->len > 0)
+        dv_json_set(entry, "input", cJSON_CreateString(stamp->str));
+    bool met = strcmp(step->command, "sql") == 0 ||
+               dv_check_expected_rows(step->settings, tally.written, err);
+    if (met)
+        dv_json_set(entry, "tally", dv_tally_to_json(&tally));
+    return dv_journal_save(&r->journal, err) && met;
+}
+
+/* Since an earlier try loaded it. Files that are gone were put away; a new time alone is no change
+ * where the load's own progress can tell. */
+static bool input_has_changed(const dv_context *context, const cJSON *entry)
+{
+    const char *loaded = dv_json_text(entry, "input");
+    g_autoptr(GString) stamp = g_string_new(NULL);
+    dv_error ignored;
+    if (!loaded || !dv_load_stamp(context, stamp, &ignored) || strcmp(loaded, stamp->str) == 0)
+        return false;
+    dv_context asking = *context;
+    asking.ledger = &(dv_ledger)DV_LEDGER_INIT;
+    asking.step_id = dv_json_text(entry, "id");
+    bool needed = true;
+    return !dv_load_is_needed(&asking, &needed, &ignored) || needed;
+}
+
+/* New input is never passed over. It makes a lone load a new run; with steps, only the user knows
+ * whether the earlier ones may run again. */
+static cJSON *open_entry(run *r, const dv_step *step, size_t index, const dv_context *context,
+                         dv_error *err)
+{
+    cJSON *entry = dv_journal_step(&r->journal, index, step);
+    if (strcmp(dv_setting_text(step->settings, "job.resume"), "anyway") == 0 ||
+        !input_has_changed(context, entry))
+        return entry;
+    if (!dv_keep_going(err))
+        return NULL;
+    if (step->name) {
+        dv_fail(err,
+                "its input has changed since this unfinished run loaded it; --job.resume never "
+                "starts again from the first step, and --job.resume anyway goes on without "
+                "the new input");
+        return NULL;
     }
-    dv_json_set(entry, "tally", dv_tally_to_json(&tally));
-    return dv_journal_save(&r->journal, err);
+    dv_note(context->notes, DV_INFO, "Starting afresh: the input has changed since it was loaded");
+    dv_journal_forget_steps(&r->journal);
+    return dv_journal_step(&r->journal, index, step);
+}
+
+/* Rows that are counted are in the totals only where none are moved. */
+static bool is_side_count(const run *r, const dv_step *step)
+{
+    if (strcmp(step->command, "count") != 0 || !dv_setting_is_null(r->job.root, "job.only"))
+        return false;
+    for (size_t i = 0; i < r->job.count; i++)
+        if (!g_strv_contains(DV_CHOICES("count", "sql"), r->job.steps[i].command))
+            return true;
+    return false;
 }
 
 static bool run_step(run *r, const dv_step *step, size_t index, dv_error *err)
 {
     dv_context context = r->context;
     context.settings = step->settings;
+    dv_ledger aside = DV_LEDGER_INIT;
+    if (is_side_count(r, step))
+        context.ledger = &aside;
     g_autofree char *directory = NULL;
     if (step->name) {
         dv_note(context.notes, DV_INFO, "Step %s: %s", step->name, step->command);
@@ -142,12 +201,14 @@ static bool run_step(run *r, const dv_step *step, size_t index, dv_error *err)
             return dv_fail_errno(err, "cannot make %s", directory);
         context.log_directory = directory;
     }
-    cJSON *entry = dv_journal_step(&r->journal, index, step);
+    cJSON *entry = open_entry(r, step, index, &context, err);
+    context.step_id = dv_json_text(entry, "id");
     bool needed = true;
     bool done =
-        dv_keep_going(err) && run_before(r, step, &context, entry, &needed, err) &&
+        entry && dv_keep_going(err) && run_before(r, step, &context, entry, &needed, err) &&
         (!needed || (move_rows(r, step, &context, entry, err) &&
                      (!step->has_after || execute_once(r, &context, entry, "job.after", err))));
+    r->has_statements |= strcmp(step->command, "sql") == 0 || is_marked(entry, "job.before");
     return done || (step->name && dv_fail_within(err, "step %s", step->name));
 }
 

@@ -161,9 +161,9 @@ static void add_endpoint(const char *const *keys, const dv_setting *setting, voi
     g_string_append_printf(lines, "%s=%s\n", setting->entry->path, text);
 }
 
-char *dv_step_fingerprint(const dv_step *step)
+char *dv_step_fingerprint(const dv_step *step, bool shaped)
 {
-    g_autofree char *shape = dv_settings_row_shape(step->settings);
+    g_autofree char *shape = shaped ? dv_settings_row_shape(step->settings) : NULL;
     g_autofree char *directory = g_get_current_dir();
     g_autoptr(GString) lines = g_string_new(shape);
     g_string_append_printf(lines, "%s\n%s\n", step->command, directory);

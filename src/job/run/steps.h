@@ -26,5 +26,6 @@ bool dv_read_job(dv_layers *layers, const char *command, const char *run_id, con
                  dv_job *job, dv_error *err);
 /* The job's settings as one tree, from which it can be run again. */
 dv_value *dv_job_tree(dv_layers *layers, const dv_job *job, dv_extent extent);
-/* A digest of what the step does and to what, but not of how fast. The caller frees it. */
-char *dv_step_fingerprint(const dv_step *step);
+/* A digest of what the step does and to what, and if `shaped` of the settings that shape rows. The
+ * caller frees it. */
+char *dv_step_fingerprint(const dv_step *step, bool shaped);
