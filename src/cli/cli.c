@@ -22,7 +22,12 @@ static void exit_on_fatal_log(const char *domain, GLogLevelFlags level, const ch
                               void *data)
 {
     (void)domain, (void)level, (void)data;
-    fprintf(stderr, "davit: internal error: %s\n", text);
+    if (strstr(text, "failed to allocate"))
+        fputs("davit: out of memory; lower executor.maxMemory or executor.threads, or allow the "
+              "process more\n",
+              stderr);
+    else
+        fprintf(stderr, "davit: internal error: %s\n", text);
     _exit(DV_EXIT_INTERNAL);
 }
 

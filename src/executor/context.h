@@ -6,6 +6,12 @@
 #include "core/ledger.h"
 #include "core/notes.h"
 
+/* What a load tells the run that it is part of. */
+typedef struct dv_load_outcome {
+    GString *stamp;      /* If set, gets what dv_load_stamp would give. */
+    bool already_loaded; /* So it wrote nothing. */
+} dv_load_outcome;
+
 typedef struct dv_context {
     const dv_settings *settings;
     dv_notes *notes;
@@ -15,7 +21,7 @@ typedef struct dv_context {
     const char *step_id;       /* RUN.STEP/EDITION, the same in each try at it; or NULL. */
     /* Statements have run that an unfinished load from another run knows nothing of. */
     bool follows_statements;
-    GString *input_stamp; /* If set, a load puts there what dv_load_stamp would. */
+    dv_load_outcome *outcome; /* May be NULL. */
 } dv_context;
 
 /* `executor.*` and `engine.*`. */

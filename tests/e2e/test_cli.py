@@ -2,7 +2,9 @@
 
 import json
 import re
+import subprocess
 
+import jsonschema
 import pytest
 
 from harness import PROGRAM, ROOT
@@ -98,3 +100,21 @@ def test_generated_files_have_not_drifted(davit, kind, path):
 ])
 def test_unknown_driver_settings_stop_a_job_only_where_they_matter(davit, path, code, word):
     assert davit("config", "check", f"--driver.{path}", "1", code=code).stdout.startswith(word)
+
+
+@pytest.mark.parametrize("words, offered", [
+    ("lo", "load"), ("load --schema.replaceW", "--schema.replaceWhere"),
+    ("load --schema.mode ups", "upsert")])
+def test_bash_completes(words, offered):
+    script = ('. "$0"; COMP_WORDS=(davit "$@"); COMP_CWORD=$#;'
+              '_davit davit "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}"')
+    command = ["bash", "-c", script, ROOT / "contrib/completion/davit", *words.split()]
+    assert subprocess.check_output(command, text=True).strip() == offered
+
+
+def test_the_job_schema_takes_the_defaults_and_refuses_a_mistyped_name(davit):
+    schema = json.loads((ROOT / "schemas/job.schema.json").read_text())
+    jsonschema.validate(json.loads(davit("config", "show", "--all", "true", "--json").stdout),
+                        schema)
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({"davit": {"schema": {"tabel": "t"}}}, schema)

@@ -195,6 +195,22 @@ def test_an_upsert_does_not_start_again_without_its_before(davit):
     assert davit.rows("SELECT a FROM t") == [(2,)]
 
 
+def test_a_dry_run_of_steps_tries_only_the_loads(davit):
+    davit.write("job.conf", CHECKED)
+    davit.write("in.csv", "a\nx\n")
+    assert davit.summary("run", "job.conf", "-dryRun", "true")["written"] == 1
+    assert not (davit.dir / "davit.db").exists()
+
+
+def test_a_load_that_is_skipped_breaks_no_expectation(davit):
+    args = ["load", "-url", "in.csv", "-t", "t", "--job.ifLoaded", "skip",
+            "--job.expect.minRows", 1]
+    davit.write("in.csv", "a\nx\n")
+    assert [davit.summary(*args)["written"] for _ in range(2)] == [1, 0]
+    davit.write("in.csv", "a\n")
+    davit(*args, code=3)
+
+
 def test_counted_rows_are_not_added_to_loaded_ones(davit):
     davit.write("job.conf", CHECKED)
     davit.write("in.csv", "a\ny\nz\n")

@@ -110,7 +110,8 @@ static bool find_table(load *l, dv_error *err)
     int create = dv_setting_choice(l->settings, "schema.create");
     if (create == CREATE_ALWAYS || (create == CREATE_AUTO && l->store->driver->creates_tables))
         return extend_table(l, err);
-    return dv_fail(err, "%s; --schema.create true creates it", err->text);
+    return dv_fail(err, "%s%s --schema.create true creates it", err->text,
+                   g_str_has_suffix(err->text, "?") ? " If not," : ";");
 }
 
 static bool check_header(dv_chunk *chunk, void *mapping, dv_error *err)
@@ -282,9 +283,9 @@ static void close_state(load *l)
 bool dv_load(const dv_context *context, dv_error *err)
 {
     load l;
+    GString *stamp = context->outcome ? context->outcome->stamp : NULL;
     bool ok = open_ends(&l, context, true, err) && dv_sources_record(&l.sources, err) &&
-              (!context->input_stamp || l.files ||
-               dv_sources_stamp(&l.sources, context->input_stamp, err)) &&
+              (!stamp || l.files || dv_sources_stamp(&l.sources, stamp, err)) &&
               load_sources(&l, err);
     close_ends(&l);
     ok = ok && (!l.files || l.dry_run || dv_incremental_finish(l.files, err)) &&

@@ -130,6 +130,8 @@ static dv_start after_finished_run(const decision *d, dv_error *err)
         return refuse_second_copy(d, err);
     if (is_own_work(d))
         dv_ledger_carry(d->context->ledger, &d->earlier);
+    else if (d->context->outcome)
+        d->context->outcome->already_loaded = true;
     dv_note(d->context->notes, DV_INFO, "Nothing to do: this job has already loaded this input");
     return DV_START_NOT_NEEDED;
 }

@@ -118,18 +118,19 @@ static bool move_rows(run *r, const dv_step *step, dv_context *context, cJSON *e
     if (!dv_journal_save(&r->journal, err))
         return false;
     g_autoptr(GString) stamp = g_string_new(NULL);
-    context->input_stamp = r->journal.state ? stamp : NULL;
+    dv_load_outcome outcome = {.stamp = r->journal.state ? stamp : NULL};
+    context->outcome = &outcome;
     context->follows_statements = r->has_statements || is_marked(entry, "job.before");
     dv_tally start = dv_ledger_totals(context->ledger);
     bool done = run_command(r, step, context, err);
-    context->input_stamp = NULL;
+    context->outcome = NULL;
     dv_tally tally = since(context->ledger, &start);
     r->changed |= strcmp(step->command, "count") != 0 && tally.written + tally.in_doubt > 0;
     if (!done)
         return false;
     if (stamp->len > 0)
         dv_json_set(entry, "input", cJSON_CreateString(stamp->str));
-    bool met = strcmp(step->command, "sql") == 0 ||
+    bool met = strcmp(step->command, "sql") == 0 || outcome.already_loaded ||
                dv_check_expected_rows(step->settings, tally.written, err);
     if (met)
         dv_json_set(entry, "tally", dv_tally_to_json(&tally));
@@ -200,6 +201,11 @@ static bool run_step(run *r, const dv_step *step, size_t index, dv_error *err)
         if (mkdir(directory, 0777) != 0)
             return dv_fail_errno(err, "cannot make %s", directory);
         context.log_directory = directory;
+    }
+    if (step->name && is_dry(&context) &&
+        g_strv_contains(DV_CHOICES("unload", "count"), step->command)) {
+        dv_note(context.notes, DV_INFO, "A dry run leaves out this step");
+        return true;
     }
     cJSON *entry = open_entry(r, step, index, &context, err);
     context.step_id = dv_json_text(entry, "id");
