@@ -292,11 +292,12 @@ def test_a_killed_step_is_resumed(job):
 def test_a_load_is_not_resumed_past_rows_that_a_new_run_deleted(job):
     job.write("job.conf", STEPS)
     stop_midway(job, "run", "job.conf")
-    job.script("insert into t values (-1, 'kept')")
+    job.script("insert into t select -1, 'kept' from t")
+    kept = job.rows("select * from t where id < 0")
     shutil.rmtree(job.dir / "logs")
     assert "may have removed rows" in job("run", "job.conf", code=3).err
     job("run", "job.conf", "--job.resume", "never")
-    assert job.rows("select * from t") == [(-1, "kept"), *numbered(50_000)]
+    assert job.rows("select * from t") == kept + numbered(50_000)
 
 
 def test_a_step_killed_before_it_wrote_does_not_pass_for_the_last_runs(job):
@@ -313,3 +314,10 @@ def test_a_step_killed_before_it_wrote_does_not_pass_for_the_last_runs(job):
     state.write_bytes(finished)
     job("run", "job.conf", stdin=rows)
     assert job.rows("select * from t") == [(-1, "kept"), *numbered(3)]
+
+
+def test_a_load_is_not_resumed_once_its_rows_were_replaced(killed):
+    killed("load", "-t", "t", "--schema.replace", "true", stdin=text_of([(-1, "other")]))
+    assert "rows have been removed" in killed(*LOAD, code=3).err
+    killed(*LOAD, "--job.resume", "never")
+    assert killed.rows("select * from t") == [(-1, "other"), *numbered(50_000)]

@@ -50,6 +50,23 @@ static bool was_emptied(const decision *d, bool *emptied, dv_error *err)
            d->at.store->driver->is_empty(d->at.store, plan->table, emptied, err);
 }
 
+/* Whether the table has fewer rows than an unfinished run inserted. Asked only of the stores that
+ * keep progress themselves, where a count is exact. */
+static bool has_lost_rows(const decision *d, bool *lost, dv_error *err)
+{
+    const dv_write_plan *plan = d->at.plan;
+    *lost = false;
+    if (!d->at.checkpoint->in_store || d->at.checkpoint->phase != DV_PHASE_RUNNING ||
+        plan->mode != DV_INSERT || plan->table->query || d->earlier.written == 0)
+        return true;
+    g_autoptr(GString) lines = g_string_new(NULL);
+    uint64_t rows = 0;
+    if (!d->at.store->driver->count(d->at.store, plan->table, &rows, lines, err))
+        return false;
+    *lost = rows < d->earlier.written;
+    return true;
+}
+
 /* Reads the input as far as the marks vouch for it, keeping the records from `first` on. */
 static bool compare_input(const decision *d, uint64_t first, bool may_restart, bool *same,
                           dv_error *err)
@@ -173,8 +190,8 @@ static bool restart_is_harmless(const decision *d)
 static dv_start after_unfinished_run(const decision *d, bool anyway, dv_error *err)
 {
     const dv_checkpoint *checkpoint = d->at.checkpoint;
-    bool harmless = restart_is_harmless(d), emptied, same = false;
-    if (!was_emptied(d, &emptied, err))
+    bool harmless = restart_is_harmless(d), emptied, lost, same = false;
+    if (!was_emptied(d, &emptied, err) || !has_lost_rows(d, &lost, err))
         return DV_START_REFUSED;
     if (emptied)
         return start_afresh(d, "the table has been emptied since the unfinished run", err);
@@ -189,6 +206,8 @@ static dv_start after_unfinished_run(const decision *d, bool anyway, dv_error *e
     else if (checkpoint->marks[0].shape != d->shape)
         change = "the table's columns or the settings that shape rows have changed since the "
                  "unfinished run";
+    else if (lost)
+        change = "rows have been removed from the table since the unfinished run";
     else if (d->context->follows_statements && !is_own_work(d))
         change = "job.before or an sql step may have removed rows since the unfinished run";
     else if (!compare_input(d, first, harmless || anyway, &same, err))
