@@ -1,5 +1,6 @@
 """Loading one Cassandra node."""
 
+import signal
 import socket
 import time
 from random import Random
@@ -229,3 +230,23 @@ def test_truncate_and_statements_round_a_load(davit, cql):
           stdin="id,a,b\n2,ash,1\n")
     assert cql("SELECT id FROM t") == [(2,)]
     assert sorted(cql("SELECT a FROM log")) == [("x;y",), ("z;",)]
+
+
+def test_interrupted_load_resumes(davit, cql):
+    cql(LISTS)
+    text, expected = revisions(3000)
+    started = []
+
+    def interrupt(request):
+        if request.number == 50:
+            eventually(lambda: started)[0].send_signal(signal.SIGINT)
+
+    with Proxy(cql.host, interrupt) as proxy:
+        job = ["load", *through(proxy, cql), "-t", "t", "-url", davit.write("in.csv", text),
+               "--batch.maxBatchStatements", 2]
+        with davit.start(*job) as process:
+            started.append(process)
+            _, err = process.communicate()
+        assert process.returncode == 4, err
+        assert davit.summary(*job)["written"] == 3000
+    assert sorted(cql("SELECT p, c, v, l FROM t")) == expected

@@ -16,6 +16,7 @@ const dv_store_driver dv_cassandra_store = {
     .close = dv_cql_close,
     .describe = dv_cql_describe,
     .describe_query = dv_cql_describe_query,
+    .list_tables = dv_cql_list_tables,
     .extend = dv_cql_extend,
     .is_empty = dv_cql_is_empty,
     .truncate = dv_cql_truncate,

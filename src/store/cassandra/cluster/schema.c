@@ -172,3 +172,23 @@ bool dv_cql_describe(dv_store *store, const char *keyspace, const char *name,
     *table = &found->table;
     return true;
 }
+
+bool dv_cql_list_tables(dv_store *store, const char *keyspace, GPtrArray *names,
+                        GPtrArray *references, dv_error *err)
+{
+    (void)references;
+    dv_cql_session *session = dv_cql_session_of(store);
+    keyspace = dv_cql_default_keyspace(session, keyspace);
+    if (!keyspace)
+        return dv_fail(err, "the job names no keyspace; set schema.keyspace (-k)");
+    dv_cql_placement placement;
+    dv_cql_result listed;
+    if (!read_placement(session, keyspace, &placement, err) ||
+        !dv_cql_select(&session->control, &listed, err,
+                       "SELECT table_name FROM system_schema.tables WHERE keyspace_name = %s",
+                       dv_cql_string(dv_slice_of(keyspace), &session->arena)))
+        return false;
+    for (size_t i = 0; i < listed.count; i++)
+        g_ptr_array_add(names, g_strdup(dv_cql_cell_text(&listed.cells[i], &session->arena)));
+    return true;
+}

@@ -42,6 +42,8 @@ static inline bool dv_cql_in_key(const dv_cql_table *table, const dv_column *col
 /* These are the store's. */
 bool dv_cql_describe(dv_store *store, const char *keyspace, const char *name,
                      const dv_table **table, dv_error *err);
+bool dv_cql_list_tables(dv_store *store, const char *keyspace, GPtrArray *names,
+                        GPtrArray *references, dv_error *err);
 const dv_table *dv_cql_extend(dv_store *store, const dv_table *wanted, dv_error *err);
 bool dv_cql_truncate(dv_store *store, const dv_table *table, dv_error *err);
 bool dv_cql_execute(dv_store *store, const char *statements, dv_error *err);

@@ -1,5 +1,6 @@
 /* One thread's writes: it cuts a window's spans into requests, keeps as many in flight as the
  * cluster takes, and returns when each row has an outcome. */
+#include "core/stop.h"
 #include "store/cassandra/write/clock.h"
 #include "store/cassandra/write/pace.h"
 #include "store/cassandra/write/parcel.h"
@@ -295,6 +296,9 @@ bool dv_cql_write(dv_lane *handle, dv_write *write, dv_error *err)
             break;
         dv_cql_pool_turn(lane->pool, true);
         dv_cql_clock_catch_up(&lane->clock, CLOCK_LAG_US);
+        /* A window that cannot be sent again is better finished. */
+        if (lane->writer->repeatable && !lane->halt.fault)
+            dv_keep_going(&lane->halt);
     }
     dv_cql_window_close(&lane->window);
     return lane->halt.fault != DV_FATAL ||
