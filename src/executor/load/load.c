@@ -112,19 +112,19 @@ static void size_windows(dispatch *d)
     size_t budget = (size_t)dv_setting_integer(d->loading->context->settings, "executor.maxMemory");
     size_t memory = budget - MIN(traits->memory, budget - budget / 4);
     d->bytes_per_row = sizeof(dv_row);
-    d->memory = memory - memory / 8;
     if (traits->order != DV_SOURCE_ORDER)
         d->bytes_per_row += DV_SORT_BYTES_PER_ROW;
-    else
+    else if (d->loading->group == 0)
         memory = MIN(memory, UNSORTED_MEMORY);
-    if (d->loading->group == 0)
-        d->memory = memory - memory / 8;
+    d->memory = memory - memory / 6;
 
     /* Each sorted window rewrites much of an index, so its size is worth more than filling the
      * next one meanwhile. */
     bool sorted = traits->order == DV_KEY_ORDER;
     d->window_memory = sorted ? d->memory : memory / 2;
-    d->window_seconds = sorted ? 2 : 1;
+    /* Where the cost is per group of rows, a short window would slow the store, and so shorten
+     * the next window. */
+    d->window_seconds = traits->order == DV_SOURCE_ORDER ? 1 : sorted ? 2 : 3;
     /* A kill leaves one window in doubt where nothing tells what was written; keep that short. */
     if (!traits->repeatable && !traits->transactional)
         d->window_seconds = 0.1;
