@@ -33,6 +33,9 @@ AC_DEFUN([DAVIT_STORE], [
 
 DAVIT_NEEDS([CORE], [glib-2.0 libxxhash libcjson])
 
+AC_SEARCH_LIBS([csv_fwrite], [csv], [], [AC_MSG_ERROR([libcsv is missing])])
+AC_SEARCH_LIBS([exp], [m])
+
 DAVIT_NEEDS([CONFIG], [libconfig])
 
 DAVIT_NEEDS([IO], [libarchive libisal zlib snappy libbrotlidec liblz4 libzstd liblzma])

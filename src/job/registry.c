@@ -8,6 +8,7 @@
 #include "executor/unload/losses.h"
 #include "io/output/options.h"
 #include "job/commands.h"
+#include "job/dse.h"
 #include "job/endpoints.h"
 #include "mapping/mapping.h"
 #include "report/report.h"
@@ -54,5 +55,6 @@ GPtrArray *dv_all_sections(void)
     ADD(all, &dv_store_section);
     for (const dv_store_driver *const *driver = dv_stores; *driver; driver++)
         add(all, (*driver)->sections);
+    ADD(all, &dv_continuous_paging_section, &dv_graph_section);
     return all;
 }

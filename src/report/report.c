@@ -1,14 +1,16 @@
 #include "report/report.h"
 
 #include "core/json.h"
-#include "report/figures.h"
-#include "report/log.h"
+#include "report/closing.h"
+#include "report/metrics.h"
 #include "report/run_name.h"
 #include "report/watch.h"
 
 struct dv_report {
     dv_log log;
     dv_ledger ledger;
+    dv_measured measured;
+    dv_metrics *metrics;
     dv_watch *watch;
     dv_watched watched;
     const char *command;
@@ -45,7 +47,16 @@ dv_report *dv_report_open(const dv_settings *settings, const char *command, bool
         free_report(report);
         return NULL;
     }
-    report->watch = dv_watch_start(settings, &report->ledger, &report->log);
+    if (dv_speaks_as_dsbulk(settings))
+        dv_note(&report->log.notes, DV_INFO, "Operation directory: %s", report->directory);
+    report->measured = dv_measured_of(settings, command, &report->ledger);
+    report->metrics =
+        dv_metrics_open(settings, &report->measured, report->directory, &report->log.notes, err);
+    if (!report->metrics) {
+        free_report(report);
+        return NULL;
+    }
+    report->watch = dv_watch_start(settings, &report->measured, report->metrics, &report->log);
     return report;
 }
 
@@ -98,52 +109,6 @@ static const char *stopped_because(const dv_report *report, dv_exit code)
     }
 }
 
-static void add_outcome(GString *line, dv_exit code, const dv_tally *totals)
-{
-    if (code == DV_EXIT_CLEAN)
-        g_string_append(line, "completed successfully in");
-    else if (code == DV_EXIT_REJECTS || code == DV_EXIT_IN_DOUBT)
-        g_string_append_printf(line, "completed with %s errors in",
-                               dv_grouped(totals->rejected + totals->in_doubt).text);
-    else if (code == DV_EXIT_INTERRUPTED)
-        g_string_append(line, "interrupted after");
-    else
-        g_string_append(line, code == DV_EXIT_TOO_MANY_ERRORS ? "aborted after" : "failed after");
-}
-
-static void add_count(GString *line, uint64_t count, const char *what)
-{
-    if (count > 0)
-        g_string_append_printf(line, ", %s %s", dv_grouped(count).text, what);
-}
-
-static void tell_summary(dv_report *report, dv_exit code, const dv_tally *totals, double seconds)
-{
-    g_autofree char *name = g_path_get_basename(report->directory);
-    g_autoptr(GString) line = g_string_new(NULL);
-    g_string_printf(line, "Final stats:\nRecords: total: %s, successful: %s, failed: %s",
-                    dv_grouped(totals->read).text, dv_grouped(totals->written).text,
-                    dv_grouped(totals->rejected).text);
-    dv_log_quietly(&report->log, line->str);
-
-    g_string_printf(line, "Operation %s ", name);
-    add_outcome(line, code, totals);
-    g_string_append_printf(line, " %s: %s read", dv_span(seconds).text,
-                           dv_grouped(totals->read).text);
-    if (g_strcmp0(report->command, "count") != 0)
-        g_string_append_printf(line, ", %s %s", dv_grouped(totals->written).text,
-                               report->dry_run ? "would be written" : "written");
-    add_count(line, totals->rejected, "rejected");
-    add_count(line, totals->skipped, "skipped");
-    add_count(line, totals->in_doubt, "in doubt");
-    add_count(line, totals->unset, "null values left unset");
-    add_count(line, totals->files_passed_over, "files passed over");
-    add_count(line, dv_ledger_carried(&report->ledger).read, "of the records by earlier runs");
-    if (report->watched.pace)
-        g_string_append_printf(line, "; %s set the pace", report->watched.pace);
-    dv_note(&report->log.notes, DV_INFO, "%s.", line->str);
-}
-
 static cJSON *text_or_null(const char *text)
 {
     if (!text)
@@ -186,8 +151,19 @@ dv_exit dv_report_close(dv_report *report, const dv_error *failure)
         dv_log_failure(&report->log, failure->text);
     }
     dv_exit code = exit_code(&totals, failure);
+    dv_metrics_close(report->metrics, code == DV_EXIT_CLEAN, seconds);
+    dv_closing closing = {.directory = report->directory,
+                          .command = report->command,
+                          .code = code,
+                          .failure = failure,
+                          .totals = totals,
+                          .carried = dv_ledger_carried(&report->ledger).read,
+                          .seconds = seconds,
+                          .reads = report->measured.reads,
+                          .dry_run = report->dry_run,
+                          .pace = report->watched.pace};
     if (report->directory)
-        tell_summary(report, code, &totals, seconds);
+        dv_tell_closing(&closing, &report->log);
     if (report->json && !print_json(report, code, &totals, seconds)) {
         dv_log_failure(&report->log, "cannot write the summary to standard output");
         code = code ? code : DV_EXIT_FAILED;

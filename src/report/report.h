@@ -6,6 +6,9 @@
 #include "core/ledger.h"
 #include "core/notes.h"
 
+/* In a load's log directory: its progress in DSBulk's format. */
+#define DV_CHECKPOINT_FILE "checkpoint.csv"
+
 typedef struct dv_report dv_report;
 
 typedef enum dv_exit {

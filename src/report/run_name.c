@@ -68,6 +68,12 @@ static char *default_name(const char *command)
     return g_strndup(name, strlen(name) - strlen("000"));
 }
 
+static bool is_empty_directory(const char *path)
+{
+    g_autoptr(GDir) entries = g_dir_open(path, 0, NULL);
+    return entries && !g_dir_read_name(entries);
+}
+
 char *dv_make_run_directory(const dv_settings *settings, const char *command, dv_error *err)
 {
     const char *template = dv_setting_text(settings, "engine.executionId");
@@ -77,13 +83,17 @@ char *dv_make_run_directory(const dv_settings *settings, const char *command, dv
     g_autofree char *first = g_canonicalize_filename(relative, NULL);
     g_autofree char *parent = g_path_get_dirname(first);
     bool usable = g_mkdir_with_parents(parent, 0777) == 0;
+    if (template && is_empty_directory(first))
+        return g_steal_pointer(&first);
+    bool numbered = !template || g_strcmp0(dv_setting_text(settings, "log.ifTaken"), "fail") != 0;
     for (unsigned number = 1; usable; number++) {
         char *path = number == 1 ? g_strdup(first) : g_strdup_printf("%s-%u", first, number);
         if (mkdir(path, 0777) == 0)
             return path;
-        usable = errno == EEXIST;
+        usable = numbered && errno == EEXIST;
         g_free(path);
     }
-    dv_fail_errno(err, "cannot make the log directory %s (log.directory)", first);
+    dv_fail_errno(err, "cannot make the log directory %s (log.directory, engine.executionId)",
+                  first);
     return NULL;
 }

@@ -30,6 +30,7 @@ static const char *const wait_names[DV_WAIT_COUNT + 1] = {
 struct dv_watch {
     dv_ledger *ledger;
     dv_log *log;
+    dv_metrics *metrics;
     dv_progress progress;
     int64_t deadline, stall; /* Monotonic microseconds; 0 for none. */
     pthread_t thread;
@@ -76,13 +77,15 @@ static void *run(void *argument)
         watch->samples[wait]++;
         notice_stall(watch, wait, now);
         dv_progress_show(&watch->progress, watch->ledger, watch->log, now);
+        dv_metrics_tick(watch->metrics, now);
         dv_wait_until(&watch->stopping, &watch->lock, now + SAMPLE_MICROSECONDS);
     }
     pthread_mutex_unlock(&watch->lock);
     return NULL;
 }
 
-dv_watch *dv_watch_start(const dv_settings *settings, dv_ledger *ledger, dv_log *log)
+dv_watch *dv_watch_start(const dv_settings *settings, const dv_measured *measured,
+                         dv_metrics *metrics, dv_log *log)
 {
     int64_t now = g_get_monotonic_time();
     int64_t timeout = dv_setting_is_null(settings, "job.timeout")
@@ -90,9 +93,10 @@ dv_watch *dv_watch_start(const dv_settings *settings, dv_ledger *ledger, dv_log 
                           : dv_setting_integer(settings, "job.timeout");
     int64_t rate = dv_setting_integer(settings, "monitoring.reportRate");
     dv_watch *watch = g_new(dv_watch, 1);
-    *watch = (dv_watch){.ledger = ledger,
+    *watch = (dv_watch){.ledger = measured->ledger,
+                        .metrics = metrics,
                         .log = log,
-                        .progress = dv_progress_of(settings, log, now),
+                        .progress = dv_progress_of(settings, measured->reads, log, now),
                         .deadline = timeout > 0 ? now + MIN(timeout, INT64_MAX / 2) : 0,
                         .stall = STALL_REPORTS * CLAMP(rate, G_USEC_PER_SEC / 2, G_TIME_SPAN_DAY),
                         .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -1,9 +1,9 @@
-/* A thread that watches a run: it shows progress, notices a stall, sees what sets the pace, and
+/* A thread that watches a run: it reports progress, notices a stall, sees what sets the pace, and
  * asks the run to stop at job.timeout. */
 #pragma once
 
-#include "core/ledger.h"
 #include "report/log.h"
+#include "report/metrics.h"
 
 typedef struct dv_watch dv_watch;
 
@@ -15,6 +15,7 @@ typedef struct dv_watched {
 /* job.timeout. */
 extern const dv_section dv_timeout_section;
 
-dv_watch *dv_watch_start(const dv_settings *settings, dv_ledger *ledger, dv_log *log);
+dv_watch *dv_watch_start(const dv_settings *settings, const dv_measured *measured,
+                         dv_metrics *metrics, dv_log *log);
 /* Accepts NULL. */
 dv_watched dv_watch_stop(dv_watch *watch);
