@@ -96,7 +96,9 @@ static bool locate_place(dv_file_list *located, const char *url, const char *mem
         return false;
     if (!stat_either_spelling(transport, &path, &entry, err))
         return dv_fail_within(err, "%s%s", transport->origin, path);
-    g_string_append_printf(located->identity, "%s%s%s%s\n", transport->origin, path,
+    /* A directory on a server is the same with or without its last slash. */
+    int size = (int)strlen(path) - (path[1] && g_str_has_suffix(path, "/") ? 1 : 0);
+    g_string_append_printf(located->identity, "%s%.*s%s%s\n", transport->origin, size, path,
                            member ? "!/" : "", member ? member : "");
     if (entry.kind == DV_DIRECTORY)
         return dv_walk_directory(located, transport, path, notes, err);

@@ -158,15 +158,23 @@ bool dv_located_checksum(const dv_located *located, dv_checksum *checksum, dv_er
     return dv_stored_checksum(located->file, checksum, err);
 }
 
+/* Less the query that a URL may have. */
+static char *last_part(const char *name)
+{
+    g_autofree char *bare = g_strndup(name, dv_url_bare_size(name));
+    return g_strdup(dv_path_last(bare));
+}
+
 /* Sets *expanded where `bytes` are compressed, and makes whichever is to be read the top. */
 static bool expand(dv_input *input, dv_feed *bytes, const char *name, dv_compression compression,
                    dv_feed **expanded, dv_error *err)
 {
     size_t stem;
+    g_autofree char *last = last_part(name);
     if (compression == DV_COMPRESSION_AUTO) {
         compression = dv_compression_of_content(bytes->ahead);
         if (compression == DV_COMPRESSION_NONE)
-            compression = dv_compression_of_name(name, &stem);
+            compression = dv_compression_of_name(last, &stem);
     }
     input->top = bytes;
     if (compression == DV_COMPRESSION_NONE)
@@ -179,8 +187,9 @@ static bool describe_source(dv_input *input, const char *member, dv_error *err)
 {
     const dv_file *file = input->file;
     size_t stem;
-    dv_compression_of_name(dv_path_last(input->name), &stem);
-    input->label = g_strndup(dv_path_last(input->name), stem);
+    input->label = last_part(member ? member : file->name);
+    dv_compression_of_name(input->label, &stem);
+    input->label[stem] = '\0';
     if ((file->base_size > 0 &&
          !dv_partition_parse(file->name + file->base_size, input->partition, err)) ||
         (member && !dv_partition_parse(member, input->partition, err)))

@@ -8,7 +8,7 @@ import pytest
 
 from remote_servers import cutting, forward, free_ports, request, running, scripted
 from remote_servers import isolated  # noqa: F401
-from sources import ARCHIVES, csv, load, refusal
+from sources import ARCHIVES, COMPRESSIONS, csv, load, refusal
 
 pytestmark = pytest.mark.xdist_group("nginx")
 MANY = list(range(30_000))
@@ -22,6 +22,7 @@ def nginx(tmp_path_factory):
         files = directory / "files"
         (files / "a.csv").write_bytes(csv(1))
         (files / "b é+=.csv.gz").write_bytes(gzip.compress(csv(2)))
+        (files / "c.csv.br").write_bytes(COMPRESSIONS["brotli"][1](csv(3)))
         (files / "empty.csv").write_bytes(b"")
         (files / "many.csv").write_bytes(csv(*MANY))
         yield SimpleNamespace(dir=directory, files=files, port=port, http=f"127.0.0.1:{port}",
@@ -33,6 +34,7 @@ def nginx(tmp_path_factory):
     ("http://{http}/a.csv?x=1&y=%20#end", [1]),
     ("http://{http}/b é+=.csv.gz", [2]),
     ("http://{http}/b%20%C3%A9%2B%3D.csv.gz", [2]),
+    ("http://{http}/c.csv.br?x=1", [3]),
     ("http://{http}/empty.csv", []),
     ("http://{http}/whole/many.csv", MANY),
     ("http://ann:p%2Fw@{http}/moved/a.csv", [1]),

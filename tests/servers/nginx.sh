@@ -15,6 +15,7 @@ pid nginx.pid;
 events {}
 http {
     access_log access.log;
+    sendfile on;
     client_body_temp_path temp;
     fastcgi_temp_path temp;
     proxy_temp_path temp;
