@@ -1,0 +1,13 @@
+/* Reading a table or a query, on connections that share one snapshot. */
+#pragma once
+
+#include "store/store.h"
+
+dv_scan *dv_mysql_open_scan(dv_store *base, const dv_read_plan *plan, size_t threads,
+                            dv_scan_traits *traits, dv_error *err);
+void dv_mysql_close_scan(dv_scan *base);
+dv_cursor *dv_mysql_open_cursor(dv_scan *base, dv_error *err);
+bool dv_mysql_seek(dv_cursor *base, const char *range, dv_error *err);
+bool dv_mysql_fetch(dv_cursor *base, dv_batch *batch, dv_error *err);
+char *dv_mysql_rest(dv_cursor *base, const dv_batch *batch, size_t row);
+void dv_mysql_close_cursor(dv_cursor *base);

@@ -1,0 +1,144 @@
+/* LOAD DATA LOCAL drops or alters a bad row with only a warning, and most do not say which row.
+ * So once there are warnings, each row but the last gets a surplus field. The server remarks on
+ * that too, and those markers divide the list of warnings by row. */
+#include <mysqld_error.h>
+
+#include "store/mysql/attempt.h"
+#include "store/mysql/statements.h"
+#include "store/mysql/values.h"
+
+#define TRACED_ROWS 100000
+#define MAX_TRACED_PIECE 1023
+
+typedef struct complaint {
+    size_t position;
+    unsigned code;
+    const char *message;
+} complaint;
+
+static bool needs_default(const dv_mysql_writer *writer, const dv_cell *cells)
+{
+    for (const dv_mysql_target *target = writer->targets; target->name; target++)
+        if (target->column->has_default && dv_mysql_is_unset(target, cells))
+            return true;
+    return false;
+}
+
+/* False if a row needs a default, which a stream cannot ask for. */
+static bool encode(dv_mysql_sender *sender, dv_mysql_piece *piece)
+{
+    dv_buffer *stream = &sender->text;
+    bool traced = sender->traced_rows > 0;
+    size_t most = traced ? CLAMP(sender->warning_room / 2, 1, MAX_TRACED_PIECE) : SIZE_MAX;
+    size_t i = piece->first;
+    for (; i < piece->end && stream->size < DV_MYSQL_PIECE_BYTES && sender->sent->len < most; i++) {
+        const dv_row *row = &piece->write->rows[i];
+        if (row->outcome != DV_ROW_DONE)
+            continue;
+        if (needs_default(sender->writer, row->cells))
+            return false;
+        if (traced && sender->sent->len > 0) {
+            stream->size--;
+            dv_buffer_add_text(stream, "\t.\n");
+        }
+        for (const dv_mysql_target *target = sender->writer->targets; target->name; target++)
+            if (!target->constant)
+                dv_mysql_add_field(stream, &row->cells[target->value->slot]);
+        stream->data[stream->size - 1] = '\n';
+        g_array_append_val(sender->sent, i);
+    }
+    piece->end = i;
+    return true;
+}
+
+/* The server goes straight on to the next row, with no marker. */
+static bool ends_row(unsigned code)
+{
+    return code == ER_CONSTRAINT_FAILED || code == DV_MYSQL_CHECK_VIOLATED;
+}
+
+static bool drops_row(unsigned code)
+{
+    return ends_row(code) || code == ER_DUP_ENTRY || code == ER_DUP_ENTRY_WITH_KEY_NAME ||
+           code == ER_NO_REFERENCED_ROW || code == ER_NO_REFERENCED_ROW_2 ||
+           code == ER_NO_PARTITION_FOR_GIVEN_VALUE;
+}
+
+/* Lists the first warning of each row. False unless markers and drops all add up. */
+static bool locate(MYSQL_RES *warnings, size_t rows, size_t dropped, GArray *complaints)
+{
+    size_t position = 0;
+    unsigned last = 0;
+    for (MYSQL_ROW row; (row = mysql_fetch_row(warnings));) {
+        complaint next = {position, (unsigned)g_ascii_strtoull(row[1], NULL, 10), row[2]};
+        if (dv_mysql_is_advice(next.code))
+            continue;
+        last = next.code;
+        position += last == ER_WARN_TOO_MANY_RECORDS || ends_row(last);
+        dropped -= drops_row(last);
+        if (last != ER_WARN_TOO_MANY_RECORDS &&
+            (complaints->len == 0 ||
+             g_array_index(complaints, complaint, complaints->len - 1).position != next.position))
+            g_array_append_val(complaints, next);
+    }
+    return dropped == 0 && (position == rows - 1 || (position == rows && ends_row(last)));
+}
+
+static dv_mysql_verdict judge(dv_mysql_sender *sender, dv_write *write, dv_error *err)
+{
+    MYSQL *db = sender->link.db;
+    size_t rows = sender->sent->len, dropped = rows - mysql_affected_rows(db);
+    size_t warned = mysql_warning_count(db);
+    bool traced = sender->traced_rows > 0;
+    if (dropped == 0 && warned == (traced ? rows - 1 : 0)) {
+        sender->traced_rows -= MIN(sender->traced_rows, rows);
+        return DV_MYSQL_APPLIED;
+    }
+    sender->traced_rows = TRACED_ROWS;
+    if (!traced)
+        return DV_MYSQL_AGAIN;
+    g_autoptr(MYSQL_RES) warnings = dv_mysql_ask(db, err, "SHOW WARNINGS");
+    if (!warnings)
+        return DV_MYSQL_FAILED;
+    g_autoptr(GArray) complaints = g_array_new(FALSE, FALSE, sizeof(complaint));
+    if (mysql_num_rows(warnings) >= sender->warning_room ||
+        !locate(warnings, rows, dropped, complaints))
+        return DV_MYSQL_UNCLEAR;
+
+    /* An altered row is in the table, and may be why a later one was dropped. */
+    const complaint *first = (const complaint *)complaints->data;
+    bool altered = false;
+    for (size_t i = 0; i < complaints->len; i++) {
+        if (altered && drops_row(first[i].code))
+            continue;
+        altered |= !drops_row(first[i].code);
+        dv_mysql_refuse(write, dv_mysql_sent_row(sender, first[i].position), first[i].code,
+                        first[i].message);
+    }
+    return altered ? DV_MYSQL_AGAIN : DV_MYSQL_APPLIED;
+}
+
+static bool forbids_streams(unsigned code)
+{
+    return code == ER_NOT_ALLOWED_COMMAND || code == ER_LOAD_INFILE_CAPABILITY_DISABLED ||
+           code == DV_MYSQL_LOCAL_FILES_DISABLED;
+}
+
+dv_mysql_verdict dv_mysql_try_stream(dv_mysql_sender *sender, dv_mysql_piece *piece, dv_error *err)
+{
+    MYSQL *db = sender->link.db;
+    if (!encode(sender, piece))
+        return dv_mysql_try_statements(sender, DV_MYSQL_LIST, piece, err);
+    /* The library serves a stream only to a query that starts with LOAD. */
+    if (!dv_mysql_run(db, DV_MYSQL_SAVEPOINT, err))
+        return DV_MYSQL_FAILED;
+    sender->link.stream = dv_buffer_slice(&sender->text);
+    bool loaded = mysql_query(db, sender->loading) == 0 || dv_mysql_fail(db, err);
+    sender->link.stream = (dv_slice){0};
+    if (loaded)
+        return judge(sender, piece->write, err);
+    if (!forbids_streams(mysql_errno(db)))
+        return err->fault == DV_BAD_ROW ? DV_MYSQL_UNCLEAR : DV_MYSQL_FAILED;
+    sender->method = DV_MYSQL_LIST;
+    return DV_MYSQL_AGAIN;
+}
