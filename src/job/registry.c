@@ -14,6 +14,7 @@
 #include "report/report.h"
 #include "report/watch.h"
 #include "store/cassandra/cassandra.h"
+#include "store/mysql/mysql.h"
 #include "store/sqlite/sqlite.h"
 
 /* The first is taken where nothing says otherwise. */
@@ -28,6 +29,9 @@ const dv_store_driver *const dv_stores[] = {
     &dv_sqlite_store,
 #ifdef WITH_CASSANDRA
     &dv_cassandra_store,
+#endif
+#ifdef WITH_MYSQL
+    &dv_mysql_store,
 #endif
     NULL,
 };
