@@ -66,15 +66,17 @@ class Cluster:
         # The role is written again once every node is a replica, so that any can be lost.
         first = eventually(lambda: self.sign_in("cassandra", "cassandra"))
         first.execute(f"CREATE ROLE loader WITH LOGIN = true AND PASSWORD = '{PASSWORD}'")
+        role, = first.execute("SELECT JSON * FROM system_auth.roles WHERE role = 'loader'").one()
         first.execute("ALTER KEYSPACE system_auth WITH replication = "
                       "{'class': 'SimpleStrategy', 'replication_factor': 3}")
-        role, = first.execute("SELECT JSON * FROM system_auth.roles WHERE role = 'loader'").one()
+        first.cluster.shutdown()
         self.nodes.start(32, 33)
         eventually(lambda: all(self.sees_peers(number) for number in self.nodes.numbers))
-        assert first.cluster.control_connection.wait_for_schema_agreement(wait_time=120)
-        first.default_consistency_level = ConsistencyLevel.ALL
-        first.execute("INSERT INTO system_auth.roles JSON %s", [role])
-        first.cluster.shutdown()
+        second = eventually(lambda: self.sign_in("cassandra", "cassandra"))
+        assert second.cluster.control_connection.wait_for_schema_agreement(wait_time=120)
+        second.default_consistency_level = ConsistencyLevel.ALL
+        second.execute("INSERT INTO system_auth.roles JSON %s", [role])
+        second.cluster.shutdown()
         self.session = eventually(lambda: self.sign_in("loader", PASSWORD))
         self.session.default_consistency_level = ConsistencyLevel.QUORUM
 
