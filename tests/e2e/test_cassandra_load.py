@@ -250,3 +250,13 @@ def test_interrupted_load_resumes(davit, cql):
         assert process.returncode == 4, err
         assert davit.summary(*job)["written"] == 3000
     assert sorted(cql("SELECT p, c, v, l FROM t")) == expected
+
+
+def test_tls_alert_suggests_tls(davit):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        with davit.start("count", "-h", address, "-k", "k", "-t", "t") as process:
+            with listener.accept()[0] as peer:
+                peer.sendall(bytes.fromhex("1503030002020a"))
+                _, err = process.communicate()
+    assert process.returncode == 3 and b"expects TLS" in err

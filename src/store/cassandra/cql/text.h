@@ -36,7 +36,7 @@ const dv_cql_lexeme *dv_cql_find(const dv_cql_lexeme *from, const dv_cql_lexeme 
 static inline bool dv_cql_is(const dv_cql_lexeme *lexeme, const char *text)
 {
     return (lexeme->kind == DV_CQL_WORD || lexeme->kind == DV_CQL_SYMBOL) &&
-           strcmp(lexeme->text, text) == 0;
+           g_strcmp0(lexeme->text, text) == 0;
 }
 
 static inline bool dv_cql_is_name(const dv_cql_lexeme *lexeme)

@@ -7,6 +7,9 @@ enum {
     READ_BYTES = 256 * 1024
 };
 
+#define CHECK_PORT \
+    "check the port, and whether it expects TLS (driver.advanced.ssl-engine-factory.class)"
+
 typedef enum phase {
     CONNECTING,
     GREETING,
@@ -164,8 +167,7 @@ static void on_read(uv_stream_t *socket, ssize_t size, const uv_buf_t *room)
 {
     dv_cql_connection *connection = socket->data;
     if (size < 0 && connection->phase == GREETING)
-        fail(connection, "it closed the connection at once; check the port, and whether it expects "
-                         "TLS (driver.advanced.ssl-engine-factory.class)");
+        fail(connection, "it closed the connection at once; " CHECK_PORT);
     else if (size < 0)
         fail(connection, size == UV_EOF ? "it closed the connection" : uv_strerror((int)size));
     if (size <= 0 || has_failed(connection))
@@ -176,6 +178,8 @@ static void on_read(uv_stream_t *socket, ssize_t size, const uv_buf_t *room)
                            &connection->framing.received, &connection->failure);
     else
         connection->framing.received.size += (size_t)size;
+    if (connection->phase == GREETING && !dv_cql_may_be_reply(&connection->framing))
+        fail(connection, "it does not answer as Cassandra does; " CHECK_PORT);
     dv_cql_envelope envelope;
     while (!has_failed(connection) &&
            dv_cql_next_envelope(&connection->framing, &envelope, &connection->failure)) {

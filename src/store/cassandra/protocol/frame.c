@@ -189,6 +189,12 @@ static bool open_body(dv_cql_framing *framing, int flags, dv_cql_envelope *envel
     return !wire.broken || damaged(err);
 }
 
+bool dv_cql_may_be_reply(const dv_cql_framing *framing)
+{
+    return framing->segmented || framing->received.size == 0 ||
+           framing->received.data[0] & RESPONSE_BIT;
+}
+
 bool dv_cql_next_envelope(dv_cql_framing *framing, dv_cql_envelope *envelope, dv_error *err)
 {
     if (framing->segmented && !open_segments(framing, err))

@@ -34,6 +34,8 @@ void dv_cql_put_envelope(const dv_cql_framing *framing, int stream, int opcode, 
                          dv_buffer *out);
 /* Appends whole envelopes to `out` as they are to be sent. */
 void dv_cql_frame(const dv_cql_framing *framing, dv_slice envelopes, dv_buffer *out);
+/* False where the first bytes show another protocol, such as a TLS alert. */
+bool dv_cql_may_be_reply(const dv_cql_framing *framing);
 /* Returns false when no whole envelope is left, or with `err` set for damaged input. */
 bool dv_cql_next_envelope(dv_cql_framing *framing, dv_cql_envelope *envelope, dv_error *err);
 void dv_cql_framing_clear(dv_cql_framing *framing);
