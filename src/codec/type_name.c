@@ -35,6 +35,7 @@ static const dv_type known_types[] = {
     NAMED("blob", BLOB),
     NAMED("uuid", UUID),
     {.name = "timeuuid", .kind = DV_KIND_UUID, .flags = DV_TYPE_TIME_BASED},
+    {.name = "objectid", .kind = DV_KIND_TEXT, .flags = DV_TYPE_OBJECT_ID, .length = 24},
     NAMED("inet", INET),
     NAMED("date", DATE),
     {.name = "time", .kind = DV_KIND_TIME, .scale = 9},

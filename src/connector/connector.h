@@ -38,6 +38,12 @@ typedef struct dv_fields {
     bool fixed; /* Every record of the source has just these. */
 } dv_fields;
 
+/* Whether each record is a document, with names of its own. */
+static inline bool dv_fields_vary(const dv_fields *fields)
+{
+    return fields->names && !fields->fixed;
+}
+
 typedef enum dv_field_kind {
     DV_FIELD_NONE,  /* The slot is left unset. */
     DV_FIELD_INDEX, /* Used wherever dv_fields is fixed or has no names. */
@@ -73,7 +79,8 @@ typedef struct dv_connector {
     const char *const *suffixes; /* With the dot, NULL-ended; the first names output files. */
     const dv_section *section;
     bool textual; /* Its sources are decoded, and the executor rejects records not in UTF-8. */
-    bool untyped; /* Every value is text, so "12" may be meant as a number. */
+    bool writes_documents; /* Its encoder takes whole documents, and keeps BSON's types. */
+    bool untyped;          /* Every value is text, so "12" may be meant as a number. */
     /* Whether a source that starts so is surely in this format. May be NULL. */
     bool (*recognises)(dv_slice start);
 

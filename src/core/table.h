@@ -20,7 +20,11 @@ typedef struct dv_table {
     size_t column_count;
     const size_t *key; /* The primary key, as indexes of columns. */
     size_t key_count;
-    const void *native; /* What else the store knows of it. */
+    /* Its rows are documents, and `columns` are only those fields that the job names or has found.
+     * A load's first slot is then the whole document, with the other slots already in it. */
+    bool schemaless;
+    bool lists_every_field; /* Reading it: a document with a field in no column is rejected. */
+    const void *native;     /* What else the store knows of it. */
 } dv_table;
 
 /* The column with exactly this name, or NULL. */

@@ -2,6 +2,9 @@
 
 #define PLAIN(KIND, ...) [DV_KIND_##KIND] = {.kind = DV_KIND_##KIND, __VA_ARGS__}
 
+const dv_type dv_bson_value_type = {
+    .kind = DV_KIND_DOCUMENT, .flags = DV_TYPE_ANY_VALUE, .name = "value"};
+
 const dv_type *dv_plain_type(dv_kind kind)
 {
     static const dv_type types[] = {

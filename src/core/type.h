@@ -45,6 +45,8 @@ typedef enum dv_type_flag {
     /* A UUID, date, time or timestamp that is kept as DV_TEXT: checked, then left as written if
      * that is an ISO form, and otherwise rewritten in one. */
     DV_TYPE_KEPT_AS_TEXT = 1 << 7,
+    DV_TYPE_ANY_VALUE = 1 << 8, /* Not only a document: any BSON value, with its type kept. */
+    DV_TYPE_OBJECT_ID = 1 << 9, /* Text that a document keeps as an ObjectId. */
 } dv_type_flag;
 
 typedef struct dv_type {
@@ -68,6 +70,9 @@ static inline bool dv_type_is_nested(const dv_type *type)
 {
     return type->kind >= DV_KIND_LIST;
 }
+
+/* A field of a document, whatever it holds. */
+extern const dv_type dv_bson_value_type;
 
 /* The widest type of a kind that is not nested. */
 const dv_type *dv_plain_type(dv_kind kind);

@@ -1,6 +1,7 @@
 #include "executor/unload/unload.h"
 #include "io/url.h"
 
+#include "job/collection.h"
 #include "job/commands.h"
 #include "job/reading.h"
 #include "mapping/mapping.h"
@@ -20,6 +21,7 @@ typedef struct unload {
     size_t field_count;
     dv_renderer *renderer;
     dv_export *export;
+    dv_arena arena;
 } unload;
 
 /* The format that a name's suffix gives, less that of any compression; or NULL. */
@@ -62,6 +64,14 @@ static bool read_settings(unload *job, dv_error *err)
 static bool open_scan(unload *job, dv_error *err)
 {
     job->table = dv_open_for_reading(job->context, &job->store, err);
+    if (job->table && job->table->schemaless) {
+        bool as_documents = job->connector->writes_documents;
+        if (as_documents && *job->output.partition_by)
+            return dv_fail(err,
+                           "connector.partitionBy cannot divide documents; unload them as CSV");
+        job->table = dv_collection_columns(job->store, job->table, job->mapping, as_documents,
+                                           &job->arena, err);
+    }
     const char *const *names = NULL;
     const dv_read_plan *plan =
         job->table ? dv_mapping_plan_read(job->mapping, job->table, &names, err) : NULL;
@@ -134,6 +144,7 @@ static void clear(unload *job)
     dv_codec_free(job->codec);
     dv_close_store(job->store);
     dv_output_clear(&job->output);
+    dv_arena_clear(&job->arena);
 }
 
 bool dv_unload(const dv_context *context, dv_error *err)

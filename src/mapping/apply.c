@@ -103,5 +103,8 @@ uint64_t dv_binding_apply(const dv_binding *binding, dv_batch *batch)
             reject_nulls(slot, batch, i);
         has_nulls_to_unset |= nulls > 0 && slot->unsets_null;
     }
-    return has_nulls_to_unset ? unset_nulls(binding, batch) : 0;
+    uint64_t unset = has_nulls_to_unset ? unset_nulls(binding, batch) : 0;
+    if (binding->mapping->plan.table->schemaless)
+        unset += dv_compose_documents(binding, batch);
+    return unset;
 }

@@ -88,7 +88,8 @@ static void project(binder *self, size_t index, const dv_intake *intake, size_t 
     const dv_fields *fields = self->fields;
     bool seen = field < fields->count;
     size_t *first = &self->slot_of[seen ? field : fields->count + intake->name];
-    bool is_json = intake->converter->type->kind == DV_KIND_JSON;
+    const dv_type *type = intake->converter->type;
+    bool is_json = type->kind == DV_KIND_JSON || type->flags & DV_TYPE_ANY_VALUE;
     if (*first > 0) {
         self->slots[index].supply = DV_SUPPLY_COPY;
         self->slots[index].original = *first - 1;
@@ -180,6 +181,13 @@ static bool bind_slot(binder *self, size_t index, dv_error *err)
     return true;
 }
 
+/* The first slot of a table with no schema takes a whole record, where records are documents. */
+static void bind_document(binder *self)
+{
+    self->reads_any = self->mapping->syntax.infers && dv_fields_vary(self->fields);
+    self->projected[0].kind = self->reads_any ? DV_FIELD_WHOLE : DV_FIELD_NONE;
+}
+
 static bool refuses_new_fields(const dv_mapping *mapping)
 {
     const dv_settings *settings = mapping->settings;
@@ -232,7 +240,9 @@ static bool check_new_fields(binder *self, const dv_names *ignored, dv_error *er
 static bool settle_extra_fields(binder *self, dv_projection *projection, dv_error *err)
 {
     bool allowed = dv_setting_bool(self->mapping->settings, "allowExtraFields");
-    if (allowed && !refuses_new_fields(self->mapping))
+    bool takes_all = self->mapping->plan.table->schemaless && self->mapping->syntax.infers &&
+                     dv_fields_vary(self->fields);
+    if (takes_all || (allowed && !refuses_new_fields(self->mapping)))
         return true;
     dv_names *ignored = dv_names_new();
     list_ignored(self, allowed, ignored);
@@ -275,7 +285,10 @@ static bool bind_all(binder *self, dv_projection *projection, dv_error *err)
     for (size_t i = 0; self->matches && i < fields->count; i++)
         if (self->matches[i] != DV_NO_NAME)
             self->field_of[self->matches[i]] = i + 1;
-    for (size_t i = 0; i < projection->width; i++)
+    bool schemaless = self->mapping->plan.table->schemaless;
+    if (schemaless)
+        bind_document(self);
+    for (size_t i = schemaless; i < projection->width; i++)
         if (!bind_slot(self, i, err))
             return false;
     if (!check_repeats(self, err))
@@ -314,7 +327,7 @@ const dv_binding *dv_mapping_bind(const dv_mapping *mapping, const dv_source *so
         .lacking = lacking,
     };
     dv_binding *binding = dv_arena_new(arena, dv_binding, 1);
-    *binding = (dv_binding){{.fields = self.projected, .width = width}, self.slots};
+    *binding = (dv_binding){{.fields = self.projected, .width = width}, self.slots, mapping};
     return bind_all(&self, &binding->projection, err) ? binding : NULL;
 }
 

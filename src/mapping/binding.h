@@ -24,4 +24,8 @@ typedef struct dv_bound_slot {
 struct dv_binding {
     dv_projection projection;
     const dv_bound_slot *slots;
+    const dv_mapping *mapping;
 };
+
+/* Returns how many nulls it left out of whole documents. */
+uint64_t dv_compose_documents(const dv_binding *binding, dv_batch *batch);

@@ -1,7 +1,6 @@
 /* What the parts of a mapping share. */
 #pragma once
 
-#include "core/names.h"
 #include "mapping/mapping.h"
 #include "mapping/syntax.h"
 
@@ -42,6 +41,7 @@ struct dv_mapping {
     dv_names *wanted;
     size_t positions; /* How many fields automatic mapping has a place for without a header. */
     bool null_to_unset;
+    const dv_formatter *scalars; /* For a document's values that BSON has no type for. */
 };
 
 extern const char *const dv_attribute_functions[DV_ATTRIBUTE_COUNT];

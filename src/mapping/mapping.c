@@ -232,6 +232,23 @@ const char *const *dv_mapping_expected(const dv_mapping *mapping)
     return mapping->expected;
 }
 
+bool dv_mapping_infers(const dv_mapping *mapping)
+{
+    return mapping->syntax.infers;
+}
+
+bool dv_mapping_is_plain(const dv_mapping *mapping)
+{
+    return mapping->syntax.count == 0 && mapping->syntax.excluded_count == 0;
+}
+
+void dv_mapping_add_targets(const dv_mapping *mapping, dv_names *names)
+{
+    for (size_t i = 0; i < mapping->syntax.count; i++)
+        if (mapping->syntax.entries[i].target.kind == DV_NODE_NAME)
+            dv_names_add(names, dv_slice_of(mapping->syntax.entries[i].target.spelling));
+}
+
 bool dv_mapping_check_table(const dv_mapping *mapping, const dv_table *table, dv_error *err)
 {
     if (!table->query)
@@ -298,6 +315,9 @@ bool *dv_excluded_columns(dv_mapping *mapping, const dv_table *table, const dv_n
 {
     bool *excluded = dv_arena_new(&mapping->arena, bool, table->column_count);
     for (size_t i = 0; i < mapping->syntax.excluded_count; i++) {
+        if (table->schemaless &&
+            dv_names_find(columns, dv_slice_of(mapping->syntax.excluded[i])) == DV_NO_NAME)
+            continue;
         const dv_column *column =
             dv_find_column(table, columns, mapping->syntax.excluded[i], "schema.mapping", err);
         if (!column)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "connector/connector.h"
+#include "core/names.h"
 #include "core/plan.h"
 
 typedef struct dv_mapping dv_mapping;
@@ -15,6 +16,12 @@ dv_mapping *dv_mapping_new(const dv_settings *settings, bool loading, dv_notes *
                            dv_error *err);
 /* Also frees its plans. Accepts NULL. */
 void dv_mapping_free(dv_mapping *mapping);
+
+/* Whether it has a `*` entry; and whether that is all it has, with nothing left out. */
+bool dv_mapping_infers(const dv_mapping *mapping);
+bool dv_mapping_is_plain(const dv_mapping *mapping);
+/* Adds the columns that its entries name. */
+void dv_mapping_add_targets(const dv_mapping *mapping, dv_names *names);
 
 /* A column that a source would fill. */
 typedef struct dv_filled_column {

@@ -1,6 +1,7 @@
 /* What a load writes, and where each slot of its rows comes from. */
 #include <inttypes.h>
 
+#include "codec/json/nested.h"
 #include "mapping/internal.h"
 
 static const dv_type write_time_type = {.kind = DV_KIND_TIMESTAMP, .name = "timestamp", .scale = 6};
@@ -67,6 +68,9 @@ static bool choose_key(planner *self, dv_error *err)
 {
     dv_write_plan *plan = self->plan;
     const char *const *names = dv_setting_list(self->mapping->settings, "key");
+    /* The store finds the key in each document. */
+    if (self->table->schemaless)
+        return true;
     plan->key = self->table->key;
     plan->key_count = self->table->key_count;
     if (*names) {
@@ -306,7 +310,7 @@ static bool assign_all(planner *self, dv_error *err)
     plan->assignments = assignments;
     for (size_t i = 0; i < table->column_count; i++) {
         const choice *chosen = &self->choices[i];
-        if (plan->mode == DV_DELETE && !table->query && !chosen->in_key)
+        if (plan->mode == DV_DELETE && !table->query && !table->schemaless && !chosen->in_key)
             continue;
         if (chosen->source && !assign(self, i, &assignments[plan->assignment_count++], err))
             return false;
@@ -316,7 +320,7 @@ static bool assign_all(planner *self, dv_error *err)
                            "or add *=*",
                            table->columns[i].name);
     }
-    return plan->assignment_count > 0 ||
+    return plan->assignment_count > 0 || table->schemaless ||
            dv_fail(err, "the load fills no column; check schema.mapping and schema.query");
 }
 
@@ -329,6 +333,8 @@ static void list_known_fields(planner *self)
     for (size_t i = 0; i < self->table->column_count && mapping->syntax.infers; i++)
         if (!dv_names_has_like(mapping->wanted, dv_slice_of(self->table->columns[i].name)))
             dv_names_add(mapping->wanted, dv_slice_of(self->table->columns[i].name));
+    for (size_t i = 0; i < mapping->syntax.excluded_count && self->table->schemaless; i++)
+        dv_names_add(mapping->wanted, dv_slice_of(mapping->syntax.excluded[i]));
 
     size_t count = mapping->syntax.indexed ? 0 : dv_names_count(mapping->wanted);
     const char **expected = dv_arena_new(&mapping->arena, const char *, count + 1);
@@ -349,6 +355,12 @@ dv_write_plan *dv_mapping_plan_write(dv_mapping *mapping, const dv_table *table,
     mapping->wanted = dv_names_new();
     mapping->positions = 0;
 
+    if (table->schemaless) {
+        dv_slot document = {"", dv_plain_type(DV_KIND_DOCUMENT)};
+        g_array_append_val(mapping->slots, document);
+        g_array_append_vals(mapping->intakes, &(dv_intake){0}, 1);
+    }
+
     dv_names *columns = dv_column_names(table);
     planner self = {mapping, &mapping->plan, table, columns,
                     .choices = dv_arena_new(&mapping->arena, choice, table->column_count)};
@@ -368,6 +380,7 @@ void dv_mapping_prepare(dv_mapping *mapping, dv_codec *codec, bool null_to_unset
     mapping->null_to_unset = dv_setting_is_null(mapping->settings, "nullToUnset")
                                  ? null_to_unset_by_default
                                  : dv_setting_bool(mapping->settings, "nullToUnset");
+    mapping->scalars = dv_json_scalars(codec, "");
     for (size_t i = 0; i < mapping->plan.slot_count; i++) {
         const dv_slot *slot = &mapping->plan.slots[i];
         g_array_index(mapping->intakes, dv_intake, i).converter = dv_codec_converter(

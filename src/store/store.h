@@ -4,6 +4,7 @@
 
 #include "config/settings.h"
 #include "core/batch.h"
+#include "core/names.h"
 #include "core/notes.h"
 #include "core/plan.h"
 
@@ -39,16 +40,27 @@ typedef struct dv_write_traits {
     /* Slots. Rows that are equal in these share a lane; with none, any lane will do. */
     const size_t *key;
     size_t key_count;
+    /* Where set, in place of `key`: hashes a row's key, or returns false for a row that has none.
+     * Only such rows add copies. Saved progress depends on the hash. */
+    bool (*hash_key)(const dv_writer *writer, const dv_cell *cells, uint64_t *hash);
+    const dv_writer *writer; /* For that call. */
     dv_row_order order;
     bool transactional;  /* Nothing that `write` does lasts until `commit`. */
     bool keeps_progress; /* `commit` saves the mark with the rows. */
     bool gives_receipts; /* Failing that: the store can tell whether a commit happened. */
     bool repeatable;     /* Writing rows again, in order, leaves the same table. */
+    bool knows_own_rows; /* Failing that: it can tell the rows that the same load wrote before. */
     bool adds_copies;    /* Loading the same input again would add to what is there. */
     size_t memory;       /* What it takes of the budget that it was offered. */
     size_t window_rows;  /* The most that are worth one transaction; 0: no limit. */
     unsigned max_retries;
 } dv_write_traits;
+
+/* Whether rows that may have been written can be sent again. */
+static inline bool dv_can_resend(const dv_write_traits *traits)
+{
+    return traits->repeatable || traits->knows_own_rows;
+}
 
 typedef enum dv_outcome {
     DV_ROW_DONE,
@@ -56,13 +68,13 @@ typedef enum dv_outcome {
     DV_ROW_REFUSED,
     DV_ROW_NOT_APPLIED, /* Its condition did not hold. */
     DV_ROW_RETRY,       /* Surely not applied. So must be all later rows with its key. */
-    DV_ROW_UNKNOWN,     /* Sent again if the plan is repeatable, as DV_ROW_RETRY; else in doubt. */
+    DV_ROW_UNKNOWN,     /* As DV_ROW_RETRY where dv_can_resend; else in doubt. */
 } dv_outcome;
 
 typedef struct dv_row {
     const dv_cell *cells;
     const dv_problem *problem;
-    uint32_t number; /* The executor's. */
+    uint32_t number; /* Of its record, from the write's `first`. */
     dv_outcome outcome;
 } dv_row;
 
@@ -71,6 +83,10 @@ typedef struct dv_write {
     dv_row *rows;
     size_t count;
     dv_arena *arena;
+    /* The same in every run that resumes a load: when it began, in seconds, then 32 random bits. */
+    uint64_t load_id;
+    uint64_t first;
+    uint64_t sent_before; /* Records below this number may have been written already. */
 } dv_write;
 
 /* Copies `cause`, which has no record contents, and `detail`, which may or may be NULL. */
@@ -115,6 +131,8 @@ struct dv_store_driver {
     /* Creates the table, or adds the columns that it lacks, with types that hold the given ones.
      * Returns the table as it then is; under DV_ACCESS_CHECK, as it would be. */
     const dv_table *(*extend)(dv_store *store, const dv_table *wanted, dv_error *err);
+    /* Set only where tables have no schema: adds the fields that the documents use. */
+    bool (*list_fields)(dv_store *store, const dv_table *table, dv_names *names, dv_error *err);
     bool (*is_empty)(dv_store *store, const dv_table *table, bool *empty, dv_error *err);
     bool (*truncate)(dv_store *store, const dv_table *table, dv_error *err);
     /* Runs a user's statements. */

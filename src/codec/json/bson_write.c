@@ -290,6 +290,18 @@ static bool is_narrow(const dv_type *type, int64_t value)
            value >= INT32_MIN && value <= INT32_MAX;
 }
 
+static bson_type_t add_object_id(dv_slice hex, dv_buffer *out, dv_error *err)
+{
+    bson_oid_t id;
+    if (hex.size != 2 * sizeof id || !bson_oid_is_valid(hex.data, hex.size)) {
+        dv_reject(err, "expected an ObjectId's 24 hexadecimal digits");
+        return BSON_TYPE_EOD;
+    }
+    bson_oid_init_from_string(&id, hex.data);
+    dv_buffer_add(out, &id, sizeof id);
+    return BSON_TYPE_OID;
+}
+
 bson_type_t dv_bson_add_cell(const dv_formatter *scalars, const dv_type *type, const dv_cell *cell,
                              dv_buffer *out, dv_error *err)
 {
@@ -297,8 +309,11 @@ bson_type_t dv_bson_add_cell(const dv_formatter *scalars, const dv_type *type, c
     case DV_UNSET:
     case DV_NULL:
     case DV_BOOL:
-    case DV_TEXT:
         return dv_bson_add_scalar(out, cell);
+    case DV_TEXT:
+        if (type && type->flags & DV_TYPE_OBJECT_ID)
+            return add_object_id(dv_cell_slice(cell), out, err);
+        return dv_bson_add_string(out, dv_cell_slice(cell));
     case DV_INT:
         if (is_narrow(type, cell->integer))
             return dv_bson_add_int32(out, (int32_t)cell->integer);

@@ -80,10 +80,28 @@ static bool convert_document(const dv_converter *converter, dv_cell *cell, dv_ar
            (type != BSON_TYPE_EOD && dv_reject(err, "expected a document, such as {\"key\": 1}"));
 }
 
+/* Only what is still JSON can fail, or take another type than its tag's. */
+static bool convert_value(const dv_converter *converter, dv_cell *cell, dv_arena *arena,
+                          dv_error *err)
+{
+    (void)converter;
+    if (cell->tag != DV_JSON && cell->tag != DV_NUMERAL)
+        return true;
+    dv_buffer box = {0};
+    size_t start = dv_bson_begin(&box), member = dv_bson_begin_box(&box);
+    cell->tag = DV_JSON;
+    bool valid = dv_bson_end_member(&box, member, dv_bson_add_cell(NULL, NULL, cell, &box, err));
+    dv_bson_end(&box, start);
+    *cell = dv_buffer_to_cell(&box, DV_BSON, arena);
+    return valid;
+}
+
 const dv_converter *dv_document_converter(dv_codec *codec, const char *column, const dv_type *type)
 {
     document_converter *made = dv_arena_new(dv_codec_arena(codec), document_converter, 1);
-    made->base.convert = type->kind == DV_KIND_JSON ? convert_json : convert_document;
+    made->base.convert = type->kind == DV_KIND_JSON        ? convert_json
+                         : type->flags & DV_TYPE_ANY_VALUE ? convert_value
+                                                           : convert_document;
     made->base.type = type;
     made->scalars = dv_json_scalars(codec, column);
     return &made->base;

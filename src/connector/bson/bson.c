@@ -196,6 +196,7 @@ const dv_connector dv_bson_connector = {
     .name = "bson",
     .suffixes = DV_CHOICES(".bson"),
     .section = &section,
+    .writes_documents = true,
     .recognises = recognises,
     .begin = begin,
     .frame = frame,

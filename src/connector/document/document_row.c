@@ -21,7 +21,8 @@ static bool may_be_disguised(dv_kind kind)
 dv_document_layout dv_document_layout_of(dv_codec *codec, const dv_column *columns, size_t count,
                                          dv_arena *arena)
 {
-    dv_document_layout layout = {dv_arena_new(arena, dv_document_field, count), count};
+    dv_document_layout layout = {dv_arena_new(arena, dv_document_field, count), count,
+                                 dv_is_whole_document(columns, count)};
     for (size_t i = 0; i < count; i++) {
         dv_document_field *field = &layout.fields[i];
         field->name = dv_arena_copy(arena, dv_slice_of(columns[i].name));
@@ -58,8 +59,7 @@ bool dv_document_add_row(const dv_document_layout *layout, dv_batch *batch, size
                          dv_buffer *out)
 {
     const dv_cell *cells = dv_batch_row(batch, row);
-    if (layout->count == 1 && layout->fields[0].type->kind == DV_KIND_DOCUMENT &&
-        cells[0].tag == DV_BSON) {
+    if (layout->whole && cells[0].tag == DV_BSON) {
         dv_buffer_add(out, cells[0].bytes, cells[0].size);
         return true;
     }

@@ -8,12 +8,14 @@ typedef struct dv_document_field dv_document_field;
 typedef struct dv_document_layout {
     dv_document_field *fields;
     size_t count;
+    bool whole;
 } dv_document_layout;
 
 /* Whether the only column holds whole documents, which are then written as they are. */
 static inline bool dv_is_whole_document(const dv_column *columns, size_t count)
 {
-    return count == 1 && columns[0].type->kind == DV_KIND_DOCUMENT;
+    return count == 1 && columns[0].type->kind == DV_KIND_DOCUMENT &&
+           !(columns[0].type->flags & DV_TYPE_ANY_VALUE);
 }
 
 dv_document_layout dv_document_layout_of(dv_codec *codec, const dv_column *columns, size_t count,

@@ -31,6 +31,7 @@ typedef struct walker {
     const uint8_t *stops; /* A bit for each quote, backslash and control character. */
     lead_in *leads;
     size_t lead_count, lead_room;
+    dv_buffer document; /* Room for a whole record as BSON. */
 
     /* Of the record just read. */
     size_t members;
@@ -316,13 +317,14 @@ static void fill_whole(walker *walk, dv_batch *batch, size_t row)
     dv_cell strict;
     if (lexer.features && dv_json_strict_value(&lexer, &strict))
         lexer = dv_json_lex(dv_cell_slice(&strict), 0, walk->arena);
-    dv_buffer bson = {0};
-    dv_buffer_reserve(&bson, 2 * walk->object.size);
-    if (dv_bson_add_json(&lexer, &bson) != BSON_TYPE_DOCUMENT)
+    dv_buffer *bson = &walk->document;
+    bson->size = 0;
+    if (dv_bson_add_json(&lexer, bson) != BSON_TYPE_DOCUMENT)
         dv_batch_reject(batch, row, DV_STAGE_CONNECTOR, NULL,
                         dv_arena_printf(walk->arena, "not a document in Extended JSON: %s",
                                         lexer.problem ? lexer.problem : "it is one wrapped value"));
-    walk->row.cells[walk->slots->whole] = dv_buffer_to_cell(&bson, DV_BSON, walk->arena);
+    walk->row.cells[walk->slots->whole] =
+        dv_bytes_cell(DV_BSON, dv_arena_copy(walk->arena, dv_buffer_slice(bson)), bson->size);
 }
 
 static inline void finish_row(const decoder *self, walker *walk, dv_batch *batch, size_t row)
@@ -365,6 +367,7 @@ void dv_json_decode(const dv_decoder *opaque, dv_batch *batch)
         dv_slots_unset(&self->slots, walk.row);
         dv_batch_reject(batch, row, DV_STAGE_CONNECTOR, NULL, explain(&walk));
     }
+    dv_buffer_clear(&walk.document);
     /* A record that the framer did not count would be lost. */
     walk.row.cells = dv_arena_new(&batch->arena, dv_cell, self->slots.width);
     at = walk_record(&walk, at);

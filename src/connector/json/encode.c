@@ -63,13 +63,16 @@ dv_encoder *dv_json_new_encoder(const dv_settings *settings, dv_codec *codec,
     self->fields = dv_arena_new(&self->arena, field, count);
     for (size_t i = 0; i < count; i++)
         self->fields[i] = field_of(self, codec, &columns[i]);
-    self->as_document =
-        options.extended >= DV_JSON_EXTENDED_RELAXED || dv_is_whole_document(columns, count);
+    bool has_form = options.extended >= DV_JSON_EXTENDED_RELAXED;
+    self->as_document = has_form || dv_is_whole_document(columns, count) ||
+                        (count > 0 && columns[0].type->flags & DV_TYPE_ANY_VALUE);
     if (self->as_document) {
         bool canonical = options.extended == DV_JSON_EXTENDED_CANONICAL;
         self->layout = dv_document_layout_of(codec, columns, count, &self->arena);
-        self->extended = (dv_extended_writer){
-            canonical ? DV_EXTENDED_CANONICAL : DV_EXTENDED_RELAXED, dv_json_scalars(codec, "")};
+        self->extended = (dv_extended_writer){canonical  ? DV_EXTENDED_CANONICAL
+                                              : has_form ? DV_EXTENDED_RELAXED
+                                                         : DV_EXTENDED_EXACT,
+                                              dv_json_scalars(codec, "")};
     }
     return (dv_encoder *)self;
 }

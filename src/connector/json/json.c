@@ -31,6 +31,7 @@ const dv_connector dv_json_connector = {
     .suffixes = DV_CHOICES(".json", ".jsonl", ".ndjson"),
     .section = &dv_json_section,
     .textual = true,
+    .writes_documents = true,
     .recognises = recognises,
     .begin = dv_json_begin,
     .frame = dv_json_frame,

@@ -1,5 +1,7 @@
 #include "executor/load/checkpoint.h"
 
+#include <inttypes.h>
+
 #include "report/rejects.h"
 
 static const char *const phase_names[] = {"running", "written", "finished", "forgotten"};
@@ -84,6 +86,8 @@ bool dv_checkpoint_read(dv_checkpoint *checkpoint, dv_error *err)
     if (checkpoint->in_store && !checkpoint->driver->read_progress(checkpoint->writer, stored, err))
         return false;
     checkpoint->phase = dv_saved_phase(checkpoint->state);
+    const char *id = dv_json_text(dv_state_document(checkpoint->state), "load_id");
+    checkpoint->load_id = id ? g_ascii_strtoull(id, NULL, 16) : 0;
     if (stored->len > 0 && checkpoint->phase != DV_PHASE_WRITTEN)
         checkpoint->phase = DV_PHASE_RUNNING;
     if (checkpoint->phase == DV_PHASE_FORGOTTEN)
@@ -113,10 +117,13 @@ dv_tally dv_checkpoint_totals(const dv_checkpoint *checkpoint)
 bool dv_checkpoint_restart(dv_checkpoint *checkpoint, size_t lanes, uint64_t shape, dv_error *err)
 {
     make_marks(checkpoint, lanes, shape);
+    checkpoint->load_id = (uint64_t)(g_get_real_time() / G_USEC_PER_SEC) << 32 | g_random_int();
     checkpoint->phase = DV_PHASE_RUNNING;
     if (!checkpoint->state)
         return true;
     cJSON *document = dv_state_document(checkpoint->state);
+    g_autofree char *id = g_strdup_printf("%016" PRIx64, checkpoint->load_id);
+    dv_json_set(document, "load_id", cJSON_CreateString(id));
     cJSON_DeleteItemFromObject(document, "marks");
     cJSON_DeleteItemFromObject(document, "log_directory");
     return !checkpoint->in_store || checkpoint->driver->drop_progress(checkpoint->writer, err);

@@ -19,7 +19,8 @@ typedef struct dv_checkpoint {
     bool in_store, has_receipts;
     pthread_mutex_t lock;
     dv_phase phase;
-    dv_mark *marks; /* One a lane. Each lane changes its own. */
+    uint64_t load_id; /* As in dv_write. */
+    dv_mark *marks;   /* One a lane. Each lane changes its own. */
     size_t lanes;
 } dv_checkpoint;
 

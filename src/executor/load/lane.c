@@ -17,7 +17,7 @@ static bool write_directly(dv_turn *t, dv_error *err)
         return false;
     bool sent = dv_send(&t->sender, &t->write, err);
     /* Sending all of it again is safe, and simpler to remember than which rows were missed. */
-    if (!sent && t->traits->repeatable)
+    if (!sent && dv_can_resend(t->traits))
         return false;
     dv_turn_list_failures(t, true);
     t->over_limit |= dv_turn_find_cut(t) != UINT64_MAX;
@@ -90,12 +90,13 @@ bool dv_settle_share(dv_books *books, dv_lane *lane, size_t index, const dv_wind
                  .sender = {checkpoint->driver, lane, loading->traits, loading->context->notes, 0},
                  .window = window,
                  .mark = mark,
-                 .write = {window->shares[index].rows, window->shares[index].count, &arena},
+                 .write = {window->shares[index].rows, window->shares[index].count, &arena,
+                           checkpoint->load_id, window->first, mark->attempted},
                  .known = known,
                  .failures = failures,
                  .end = window->end};
     dv_turn_find_unconverted(&t);
-    if (mark->attempted > 0 && !t.traits->repeatable)
+    if (mark->attempted > 0 && !dv_can_resend(t.traits))
         dv_turn_withdraw(&t, 0, mark->attempted, &killed_in_flight);
     if (loading->group > 0)
         dv_turn_withdraw(&t, t.end, UINT64_MAX, NULL);

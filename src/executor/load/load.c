@@ -126,7 +126,7 @@ static void size_windows(dispatch *d)
      * the next window. */
     d->window_seconds = traits->order == DV_SOURCE_ORDER ? 1 : sorted ? 2 : 3;
     /* A kill leaves one window in doubt where nothing tells what was written; keep that short. */
-    if (!traits->repeatable && !traits->transactional)
+    if (!dv_can_resend(traits) && !traits->transactional)
         d->window_seconds = 0.1;
     d->window_rows = traits->window_rows ? traits->window_rows : UINT32_MAX / 2;
     if (d->throttled)

@@ -85,6 +85,8 @@ cJSON *dv_mark_to_json(const dv_mark *mark)
         cJSON_AddItemToArray(unsent,
                              cJSON_CreateNumber((double)g_array_index(mark->unsent, uint64_t, i)));
     cJSON_AddNumberToObject(json, "attempted", (double)mark->attempted);
+    if (mark->keyless)
+        cJSON_AddTrueToObject(json, "keyless");
     add_place(json, "early", &mark->early);
     add_place(json, "place", &mark->place);
     dv_json_set(json, "tally", dv_tally_to_json(&mark->tally));
@@ -116,6 +118,7 @@ bool dv_mark_from_json(const cJSON *json, dv_mark *mark, dv_error *err)
         g_array_append_val(mark->unsent, record);
     }
     mark->attempted = dv_json_count(json, "attempted");
+    mark->keyless = cJSON_IsTrue(cJSON_GetObjectItem(json, "keyless"));
     mark->early = place_from(json, "early");
     mark->place = place_from(json, "place");
     mark->tally = dv_tally_from_json(cJSON_GetObjectItem(json, "tally"));

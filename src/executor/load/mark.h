@@ -13,6 +13,7 @@ typedef struct dv_mark {
     GArray *unsent;
     /* Where no transaction says so: the lane's other records before this may have been written. */
     uint64_t attempted;
+    bool keyless; /* The store found no key in some row. */
     /* What the input must still be. The early place tells new input from old without reading far.
      */
     dv_place early, place;

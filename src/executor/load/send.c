@@ -39,8 +39,10 @@ static bool write_halving(dv_sender *sender, dv_write *write, dv_error *err)
         return true;
     }
     reset(write);
-    dv_write first = {write->rows, write->count / 2, write->arena};
-    dv_write second = {write->rows + first.count, write->count - first.count, write->arena};
+    dv_write first = *write, second = *write;
+    first.count /= 2;
+    second.rows += first.count;
+    second.count -= first.count;
     if (write_halving(sender, &first, err))
         return write_halving(sender, &second, err);
     for (size_t i = 0; i < second.count; i++)
@@ -54,7 +56,7 @@ static void find_unsent(const dv_sender *sender, dv_write *write, GArray *indexe
     g_array_set_size(indexes, 0);
     for (size_t i = 0; i < write->count; i++) {
         dv_row *row = &write->rows[i];
-        if (row->outcome == DV_ROW_UNKNOWN && sender->traits->repeatable)
+        if (row->outcome == DV_ROW_UNKNOWN && dv_can_resend(sender->traits))
             row->outcome = DV_ROW_RETRY;
         if (row->outcome == DV_ROW_RETRY)
             g_array_append_val(indexes, i);
@@ -66,7 +68,10 @@ static bool send_again(dv_sender *sender, dv_write *write, const GArray *indexes
     g_autofree dv_row *rows = g_new(dv_row, indexes->len);
     for (size_t i = 0; i < indexes->len; i++)
         rows[i] = write->rows[g_array_index(indexes, size_t, i)];
-    dv_write again = {rows, indexes->len, write->arena};
+    dv_write again = *write;
+    again.rows = rows;
+    again.count = indexes->len;
+    again.sent_before = UINT64_MAX;
     reset(&again);
     bool ok = write_halving(sender, &again, err);
     for (size_t i = 0; i < indexes->len; i++)

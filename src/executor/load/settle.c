@@ -40,6 +40,7 @@ static dv_mark next_mark(const dv_turn *t, const dv_tally *tally)
     next.records = MAX(next.records, t->end);
     next.attempted = next.attempted > t->end ? next.attempted : 0;
     next.passed_over = tally->bytes > 0 ? t->window->place.skipped : next.passed_over;
+    next.keyless |= t->window->keyless;
     dv_tally_add(&next.tally, tally);
 
     guint settled = 0;

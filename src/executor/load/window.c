@@ -27,12 +27,15 @@ void dv_window_add(dv_window *window, dv_chunk *chunk)
     window->memory += chunk->memory;
 }
 
-static size_t lane_of(const dv_write_traits *traits, const dv_cell *cells, uint64_t record,
-                      size_t lanes)
+static size_t lane_of(dv_window *window, const dv_write_traits *traits, const dv_cell *cells,
+                      uint64_t record)
 {
-    if (lanes == 1)
-        return 0;
-    return (traits->key_count > 0 ? dv_key_hash(traits, cells) : record / RECORDS_PER_TURN) % lanes;
+    uint64_t hash = record / RECORDS_PER_TURN;
+    if (traits->hash_key)
+        window->keyless |= !traits->hash_key(traits->writer, cells, &hash);
+    else if (traits->key_count > 0 && window->lanes > 1)
+        hash = dv_key_hash(traits, cells);
+    return window->lanes == 1 ? 0 : hash % window->lanes;
 }
 
 void dv_window_seal(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,
@@ -50,7 +53,7 @@ void dv_window_seal(dv_window *window, const dv_write_traits *traits, const dv_m
                 continue;
             const dv_cell *cells = dv_batch_row(&chunk->batch, row);
             uint64_t record = chunk->first + row;
-            size_t lane = lane_of(traits, cells, record, lanes);
+            size_t lane = lane_of(window, traits, cells, record);
             dv_share *share = &window->shares[lane];
             if (dv_mark_wants(&marks[lane], record))
                 share->rows[share->count++] =

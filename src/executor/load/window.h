@@ -16,6 +16,7 @@ typedef struct dv_window {
     uint64_t first, end;   /* Record numbers. */
     dv_place early, place; /* After its first chunk, and its last. */
     double done;
+    bool keyless; /* Some row has no key. */
     size_t memory;
     dv_share *shares;
     size_t lanes, lanes_left;

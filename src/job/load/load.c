@@ -84,7 +84,8 @@ static bool extend_table(load *l, dv_error *err)
     const dv_table *existing = l->table;
     if (existing)
         expect_columns(l);
-    const dv_table *wanted = dv_survey(&l->sources, l->mapping, l->codec, existing, &l->arena, err);
+    const dv_table *wanted =
+        dv_survey(&l->sources, l->mapping, l->codec, existing, false, &l->arena, err);
     if (!wanted)
         return false;
     size_t added = wanted->column_count - (existing ? existing->column_count : 0);
@@ -99,17 +100,32 @@ static bool extend_table(load *l, dv_error *err)
     return l->table != NULL;
 }
 
+/* With no schema, the columns are this input's, whether or not the collection exists. */
+static bool shape_collection(load *l, dv_error *err)
+{
+    const dv_table *wanted =
+        dv_survey(&l->sources, l->mapping, l->codec, NULL, true, &l->arena, err);
+    bool missing = !l->table;
+    l->table = wanted ? l->store->driver->extend(l->store, wanted, err) : NULL;
+    if (l->table && missing)
+        dv_note(l->context->notes, DV_INFO, "%s the collection %s",
+                l->dry_run ? "Would create" : "Created", wanted->name);
+    return l->table != NULL;
+}
+
 static bool find_table(load *l, dv_error *err)
 {
     if (!dv_find_table(l->settings, l->store, true, &l->table, err))
         return false;
+    if (l->table && l->table->schemaless)
+        return shape_collection(l, err);
     if (l->table)
         return l->table->query ||
                g_strcmp0(dv_setting_text(l->settings, "schema.onNewField"), "add") != 0 ||
                extend_table(l, err);
     int create = dv_setting_choice(l->settings, "schema.create");
     if (create == CREATE_ALWAYS || (create == CREATE_AUTO && l->store->driver->creates_tables))
-        return extend_table(l, err);
+        return l->store->driver->list_fields ? shape_collection(l, err) : extend_table(l, err);
     return dv_fail(err, "%s%s --schema.create true creates it", err->text,
                    g_str_has_suffix(err->text, "?") ? " If not," : ";");
 }
@@ -314,6 +330,8 @@ static bool ask_if_needed(load *l, bool *needed, dv_error *err)
         return false;
     if (piped || !l->table)
         return true;
+    if (l->table->schemaless && !shape_collection(l, err))
+        return false;
     dv_start start = prepare(l, err) ? decide_start(l, true, err) : DV_START_REFUSED;
     *needed = start != DV_START_NOT_NEEDED;
     return start != DV_START_REFUSED;

@@ -128,12 +128,20 @@ static dv_start refuse_second_copy(const decision *d, dv_error *err)
     return DV_START_REFUSED;
 }
 
+static bool would_add_copies(const decision *d)
+{
+    const dv_checkpoint *checkpoint = d->at.checkpoint;
+    bool keyless = !d->at.traits->hash_key;
+    for (size_t lane = 0; lane < checkpoint->lanes; lane++)
+        keyless |= checkpoint->marks[lane].keyless;
+    return d->at.traits->adds_copies && keyless;
+}
+
 static dv_start after_finished_run(const decision *d, dv_error *err)
 {
     int policy =
         is_own_work(d) ? IF_LOADED_SKIP : dv_setting_choice(d->context->settings, "job.ifLoaded");
-    bool matters =
-        policy == IF_LOADED_SKIP || (policy == IF_LOADED_FAIL && d->at.traits->adds_copies);
+    bool matters = policy == IF_LOADED_SKIP || (policy == IF_LOADED_FAIL && would_add_copies(d));
     if (!matters || d->earlier.written == 0 || !is_same_load(d))
         return start_afresh(d, NULL, err);
     bool emptied, same = false, goes_on = false;

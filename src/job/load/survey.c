@@ -6,6 +6,7 @@
 
 /* Documents may use many names each; they are decoded this many cells at a time. */
 #define CELLS_AT_ONCE (256 * DV_KIB)
+#define BSON_DECIMAL_DIGITS 34
 
 typedef struct new_column {
     const char *name;
@@ -22,12 +23,14 @@ typedef struct survey {
     GPtrArray *columns;
     bool needs_scan; /* Some column's name or type can only be known from the records. */
     bool refused;    /* The fault is the mapping's, not the input's. */
+    bool schemaless;
+    bool keeps_documents; /* Some source's records are loaded whole. */
 } survey;
 
 typedef struct findings {
     const dv_filled_column *columns;
     size_t count;
-    bool fixed;
+    bool fixed, whole;
     dv_guess *guesses;
 } findings;
 
@@ -40,7 +43,11 @@ static findings *list_columns(const survey *s, dv_chunk *chunk)
         origin->connector->fields(origin->parser, dv_buffer_slice(&chunk->batch.bytes), arena);
     findings *found = dv_arena_new(arena, findings, 1);
     found->fixed = fields.fixed;
-    if (fields.count > 0)
+    /* A document's own fields need no columns in a table that has no schema. */
+    found->whole = s->schemaless && dv_fields_vary(&fields);
+    if (found->whole)
+        fields.count = 0;
+    if (fields.count > 0 || found->whole)
         found->columns = dv_mapping_columns(s->mapping, s->existing, &origin->source, &fields,
                                             arena, &found->count);
     found->guesses = dv_arena_new(arena, dv_guess, found->count);
@@ -88,7 +95,7 @@ static void guess_types(dv_chunk *chunk, const void *data)
         }
 }
 
-static new_column *column_for(survey *s, const dv_filled_column *filled)
+static new_column *column_for(survey *s, const dv_filled_column *filled, bool has_types)
 {
     const char *name = filled->name;
     new_column *column = g_hash_table_lookup(s->by_name, name);
@@ -99,6 +106,8 @@ static new_column *column_for(survey *s, const dv_filled_column *filled)
     column->type = g_hash_table_lookup(s->stated_types, name);
     if (!column->type)
         column->type = filled->type;
+    if (!column->type && s->schemaless && has_types)
+        column->type = &dv_bson_value_type;
     g_hash_table_insert(s->by_name, (char *)column->name, column);
     g_ptr_array_add(s->columns, column);
     s->needs_scan |= !column->type;
@@ -109,11 +118,14 @@ static bool take_findings(dv_chunk *chunk, void *data, dv_error *err)
 {
     survey *s = data;
     const findings *found = chunk->findings ? chunk->findings : list_columns(s, chunk);
-    s->needs_scan |= !found->fixed;
+    s->needs_scan |= !found->fixed && !found->whole;
+    s->keeps_documents |= found->whole && dv_mapping_infers(s->mapping);
+    bool has_types = !chunk->origin->connector->untyped;
     for (size_t i = 0; i < found->count; i++)
         if ((!s->existing || !dv_table_column(s->existing, found->columns[i].name)) &&
             (!found->columns[i].if_used || found->guesses[i].longest > 0))
-            dv_guess_merge(&column_for(s, &found->columns[i])->guess, &found->guesses[i]);
+            dv_guess_merge(&column_for(s, &found->columns[i], has_types)->guess,
+                           &found->guesses[i]);
     if (s->columns->len <= DV_MAX_COLUMNS)
         return true;
     dv_fail(err, "the input has more fields than the limit of %d columns", DV_MAX_COLUMNS);
@@ -150,7 +162,8 @@ static bool parse_stated_types(survey *s, const dv_settings *settings, dv_error 
 static bool check_stated_types(const survey *s, const dv_settings *settings, dv_error *err)
 {
     for (const char *const *pair = dv_setting_list(settings, "schema.types"); *pair; pair += 2)
-        if (!s->existing && s->columns->len > 0 && !g_hash_table_contains(s->by_name, pair[0]))
+        if (!s->existing && (s->columns->len > 0 || s->keeps_documents) &&
+            !g_hash_table_contains(s->by_name, pair[0]))
             return dv_fail(err, "schema.types names the column %s, which the input does not fill",
                            pair[0]);
     return true;
@@ -170,6 +183,38 @@ static bool set_key(dv_table *table, const dv_settings *settings, dv_arena *aren
     return true;
 }
 
+/* Of a guess, a document takes only numbers and booleans, since its dates have no other form than
+ * an instant's. Whole numbers get the width that each needs, as they do from JSON. */
+static const dv_type *guess_for_document(const dv_guess *guess, dv_arena *arena)
+{
+    const dv_type *type = dv_guess_type(guess, arena);
+    bool kept = type->kind == DV_KIND_BOOLEAN || type->kind == DV_KIND_DOUBLE ||
+                type->kind == DV_KIND_NUMERIC ||
+                (type->kind == DV_KIND_DECIMAL && guess->longest <= BSON_DECIMAL_DIGITS);
+    return kept ? type
+                : dv_plain_type(type->kind == DV_KIND_INTEGER ? DV_KIND_VARINT : DV_KIND_TEXT);
+}
+
+static const dv_type *type_of(const survey *s, const new_column *column)
+{
+    if (!column->type)
+        return (s->schemaless ? guess_for_document : dv_guess_type)(&column->guess, s->arena);
+    if (!s->schemaless || column->type->kind != DV_KIND_TIMESTAMP)
+        return column->type;
+    dv_type *in_milliseconds = dv_arena_new(s->arena, dv_type, 1);
+    *in_milliseconds = *column->type;
+    in_milliseconds->scale = MIN(column->type->scale, 3);
+    return in_milliseconds;
+}
+
+/* In documents that are loaded whole, schema.types converts fields of the top level. */
+static void add_stated_fields(survey *s, const dv_settings *settings)
+{
+    for (const char *const *pair = dv_setting_list(settings, "schema.types"); *pair; pair += 2)
+        if (!strchr(pair[0], '.'))
+            column_for(s, &(dv_filled_column){.name = pair[0]}, true);
+}
+
 static dv_table *make_table(const survey *s, const dv_settings *settings, dv_error *err)
 {
     dv_table *table = dv_arena_new(s->arena, dv_table, 1);
@@ -181,28 +226,32 @@ static dv_table *make_table(const survey *s, const dv_settings *settings, dv_err
         columns[i] = table->columns[i];
     for (size_t i = 0; i < s->columns->len; i++) {
         const new_column *column = s->columns->pdata[i];
-        columns[table->column_count++] = (dv_column){
-            .name = column->name,
-            .type = column->type ? column->type : dv_guess_type(&column->guess, s->arena)};
+        columns[table->column_count++] =
+            (dv_column){.name = column->name, .type = type_of(s, column)};
     }
     table->columns = columns;
-    return s->existing || set_key(table, settings, s->arena, err) ? table : NULL;
+    table->schemaless = s->schemaless;
+    return s->existing || s->schemaless || set_key(table, settings, s->arena, err) ? table : NULL;
 }
 
 dv_table *dv_survey(dv_sources *sources, const dv_mapping *mapping, const dv_codec *codec,
-                    const dv_table *existing, dv_arena *arena, dv_error *err)
+                    const dv_table *existing, bool schemaless, dv_arena *arena, dv_error *err)
 {
     const dv_settings *settings = sources->context->settings;
     g_autoptr(GHashTable) stated_types = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GPtrArray) columns = g_ptr_array_new();
-    survey s = {mapping, codec, existing, arena, stated_types, by_name, columns, false, false};
+    survey s = {mapping,      codec,   existing, arena,
+                stated_types, by_name, columns,  .schemaless = schemaless};
     if (!parse_stated_types(&s, settings, err))
         return NULL;
-    bool headers_may_do = existing || g_hash_table_size(stated_types) > 0;
+    bool headers_may_do = existing || schemaless || g_hash_table_size(stated_types) > 0;
     if (headers_may_do && !dv_sources_skim(sources, take_findings, &s, err))
         return NULL;
-    if ((s.needs_scan || (!existing && columns->len == 0)) && !scan(&s, sources, err))
+    if (s.keeps_documents)
+        add_stated_fields(&s, settings);
+    if ((s.needs_scan || (!existing && !schemaless && columns->len == 0)) &&
+        !scan(&s, sources, err))
         return NULL;
     return check_stated_types(&s, settings, err) ? make_table(&s, settings, err) : NULL;
 }

@@ -1,0 +1,34 @@
+#include "job/collection.h"
+
+static void set_columns(dv_table *table, const dv_names *names, const dv_type *type,
+                        dv_arena *arena)
+{
+    table->column_count = dv_names_count(names);
+    dv_column *columns = dv_arena_new(arena, dv_column, table->column_count);
+    for (size_t i = 0; i < table->column_count; i++)
+        columns[i] = (dv_column){.name = dv_arena_copy(arena, dv_slice_of(dv_names_at(names, i))),
+                                 .type = type};
+    table->columns = columns;
+}
+
+const dv_table *dv_collection_columns(dv_store *store, const dv_table *table,
+                                      const dv_mapping *mapping, bool as_documents, dv_arena *arena,
+                                      dv_error *err)
+{
+    dv_table *shaped = dv_arena_new(arena, dv_table, 1);
+    *shaped = *table;
+    dv_names *names = dv_names_new();
+    const dv_type *type = as_documents ? &dv_bson_value_type : dv_plain_type(DV_KIND_ANY);
+    bool ok = true;
+    if (as_documents && dv_mapping_is_plain(mapping)) {
+        dv_names_add(names, dv_slice_of("document"));
+        type = dv_plain_type(DV_KIND_DOCUMENT);
+    } else {
+        shaped->lists_every_field = dv_mapping_infers(mapping);
+        ok = !shaped->lists_every_field || store->driver->list_fields(store, table, names, err);
+        dv_mapping_add_targets(mapping, names);
+    }
+    set_columns(shaped, names, type, arena);
+    dv_names_free(names);
+    return ok ? shaped : NULL;
+}

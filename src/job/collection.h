@@ -1,0 +1,11 @@
+/* The columns under which a table with no schema is read. */
+#pragma once
+
+#include "mapping/mapping.h"
+#include "store/store.h"
+
+/* With `as_documents`, values keep their BSON types, and where the mapping changes nothing, the
+ * only column is the whole document. The result lives in the arena. */
+const dv_table *dv_collection_columns(dv_store *store, const dv_table *table,
+                                      const dv_mapping *mapping, bool as_documents, dv_arena *arena,
+                                      dv_error *err);
