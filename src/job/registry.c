@@ -14,6 +14,7 @@
 #include "report/report.h"
 #include "report/watch.h"
 #include "store/cassandra/cassandra.h"
+#include "store/mongodb/mongodb.h"
 #include "store/mysql/mysql.h"
 #include "store/sqlite/sqlite.h"
 
@@ -32,6 +33,9 @@ const dv_store_driver *const dv_stores[] = {
 #endif
 #ifdef WITH_MYSQL
     &dv_mysql_store,
+#endif
+#ifdef WITH_MONGODB
+    &dv_mongodb_store,
 #endif
     NULL,
 };

@@ -1,0 +1,285 @@
+#include "store/mongodb/catalog.h"
+
+#include <inttypes.h>
+
+#include "core/bounds.h"
+#include "core/stop.h"
+#include "core/text.h"
+
+static bool make_final(dv_error *err)
+{
+    err->fault = err->fault == DV_INTERRUPTED ? DV_INTERRUPTED : DV_FATAL;
+    return false;
+}
+
+bson_t *dv_mongo_ask(dv_mongo *store, const char *database, bson_t *command, dv_error *err)
+{
+    bson_t *reply = dv_mongo_read(&store->link, database, command, err);
+    if (!reply)
+        make_final(err);
+    return reply;
+}
+
+static bool change(dv_mongo *store, const char *database, bson_t *command, dv_error *err)
+{
+    g_autoptr(bson_t) reply = dv_mongo_write(&store->link, database, command, err);
+    if (!reply)
+        return make_final(err);
+    dv_slice failure = dv_mongo_part(dv_mongo_bytes(reply), "writeErrors.0");
+    return !dv_mongo_has(failure, "code") ||
+           dv_fail(err, "%s: a write failed with error code %" PRId64, store->base.name,
+                   dv_mongo_integer(failure, "code"));
+}
+
+static const char *database_of(dv_mongo *store, const char *keyspace, dv_error *err)
+{
+    const char *name = keyspace ? keyspace : store->mongoc.uri_get_database(store->uri);
+    if (name && *name)
+        return dv_arena_copy(&store->arena, dv_slice_of(name));
+    dv_fail(err, "the job names no MongoDB database; end store.url with /NAME, or set "
+                 "schema.keyspace (-k)");
+    return NULL;
+}
+
+static bson_iter_t first_batch(const bson_t *reply)
+{
+    return dv_bson_members(dv_mongo_part(dv_mongo_bytes(reply), "cursor.firstBatch"));
+}
+
+bool dv_mongo_list_tables(dv_store *opaque, const char *keyspace, GPtrArray *names,
+                          GPtrArray *references, dv_error *err)
+{
+    (void)references;
+    dv_mongo *store = (dv_mongo *)opaque;
+    const char *database = database_of(store, keyspace, err);
+    if (!database)
+        return false;
+    g_autoptr(bson_t) reply =
+        dv_mongo_ask(store, database,
+                     BCON_NEW("listCollections", BCON_INT32(1), "nameOnly", BCON_BOOL(true),
+                              "authorizedCollections", BCON_BOOL(true)),
+                     err);
+    if (!reply)
+        return false;
+    for (bson_iter_t item = first_batch(reply); bson_iter_next(&item);) {
+        const char *name = dv_mongo_text(dv_bson_raw(&item), "name");
+        if (strcmp(dv_mongo_text(dv_bson_raw(&item), "type"), "view") != 0 &&
+            !g_str_has_prefix(name, "system."))
+            g_ptr_array_add(names, g_strdup(name));
+    }
+    return true;
+}
+
+static bool explain_absence(dv_store *store, const char *database, const char *name, dv_error *err)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    if (!dv_mongo_list_tables(store, database, names, NULL, err))
+        return false;
+    const char *nearest = dv_nearest(name, (const char *const *)names->pdata, names->len);
+    dv_fail(err, "the database %s has no collection %s%s%s", database, name,
+            nearest ? "; the nearest is " : "", nearest ? nearest : "");
+    return true;
+}
+
+static dv_table *new_table(dv_mongo *store, const char *database, const char *name,
+                           dv_mongo_collection collection)
+{
+    dv_mongo_collection *native = dv_arena_new(&store->arena, dv_mongo_collection, 1);
+    *native = collection;
+    dv_table *table = dv_arena_new(&store->arena, dv_table, 1);
+    *table = (dv_table){.keyspace = database,
+                        .name = dv_arena_copy(&store->arena, dv_slice_of(name)),
+                        .schemaless = true,
+                        .native = native};
+    return table;
+}
+
+bool dv_mongo_describe(dv_store *opaque, const char *keyspace, const char *name,
+                       const dv_table **table, dv_error *err)
+{
+    dv_mongo *store = (dv_mongo *)opaque;
+    const char *database = database_of(store, keyspace, err);
+    *table = NULL;
+    if (!database)
+        return false;
+    g_autoptr(bson_t) reply = dv_mongo_ask(
+        store, database,
+        BCON_NEW("listCollections", BCON_INT32(1), "filter", "{", "name", BCON_UTF8(name), "}"),
+        err);
+    if (!reply)
+        return false;
+    dv_slice found = dv_mongo_part(dv_mongo_bytes(reply), "cursor.firstBatch.0");
+    const char *type = dv_mongo_text(found, "type");
+    if (!*type)
+        return explain_absence(opaque, database, name, err);
+    *table = new_table(store, database, name,
+                       (dv_mongo_collection){
+                           .is_view = strcmp(type, "view") == 0,
+                           .has_unique_ids = strcmp(type, "collection") == 0,
+                           .has_id_index = dv_mongo_has(found, "idIndex"),
+                           .has_collation = dv_mongo_has(found, "options.collation"),
+                       });
+    return true;
+}
+
+/* With a key, making its index makes the collection, so that a kill cannot leave only that. */
+static bool create(dv_mongo *store, const dv_table *table, dv_error *err)
+{
+    const char *const *key = dv_setting_list(store->settings, "schema.key");
+    if (!*key || g_strv_contains(key, "_id"))
+        return change(store, table->keyspace, BCON_NEW("create", BCON_UTF8(table->name)), err);
+    g_autoptr(bson_t) fields = bson_new();
+    for (; *key; key++)
+        BSON_APPEND_INT32(fields, *key, 1);
+    return change(store, table->keyspace,
+                  BCON_NEW("createIndexes", BCON_UTF8(table->name), "indexes", "[", "{", "key",
+                           BCON_DOCUMENT(fields), "name", "key", "unique", BCON_BOOL(true), "}",
+                           "]"),
+                  err);
+}
+
+const dv_table *dv_mongo_extend(dv_store *opaque, const dv_table *wanted, dv_error *err)
+{
+    dv_mongo *store = (dv_mongo *)opaque;
+    const dv_table *found;
+    if (!dv_mongo_describe(opaque, wanted->keyspace, wanted->name, &found, err))
+        return NULL;
+    dv_mongo_collection plain = {.has_unique_ids = true, .has_id_index = true};
+    dv_table *table = new_table(store, database_of(store, wanted->keyspace, err), wanted->name,
+                                found ? *(const dv_mongo_collection *)found->native : plain);
+    table->columns = wanted->columns;
+    table->column_count = wanted->column_count;
+    return found || store->access != DV_ACCESS_WRITE || create(store, table, err) ? table : NULL;
+}
+
+static dv_mongo_indexing indexing_of(dv_slice index, const char *const *key)
+{
+    size_t matched = 0;
+    bson_iter_t field = dv_bson_members(dv_mongo_part(index, "key"));
+    while (bson_iter_next(&field) && g_strv_contains(key, bson_iter_key(&field)))
+        matched++;
+    bool unique = dv_mongo_integer(index, "unique") && !dv_mongo_has(index, "collation") &&
+                  !dv_mongo_has(index, "partialFilterExpression");
+    field = dv_bson_members(dv_mongo_part(index, "key"));
+    size_t fields = 0;
+    while (bson_iter_next(&field))
+        fields++;
+    if (unique && matched == fields && fields == g_strv_length((char **)key))
+        return DV_MONGO_UNIQUE;
+    return matched > 0 ? DV_MONGO_INDEXED : DV_MONGO_NOT_INDEXED;
+}
+
+bool dv_mongo_find_index(dv_mongo *store, const dv_table *table, const char *const *key,
+                         dv_mongo_indexing *indexing, dv_error *err)
+{
+    const dv_table *found;
+    *indexing = DV_MONGO_UNIQUE;
+    if (g_strv_contains(key, "_id") && ((const dv_mongo_collection *)table->native)->has_unique_ids)
+        return true;
+    /* In a dry run, a collection may be only as it would be made. */
+    if (!dv_mongo_describe(&store->base, table->keyspace, table->name, &found, err))
+        return false;
+    if (!found)
+        return true;
+    g_autoptr(bson_t) reply =
+        dv_mongo_ask(store, table->keyspace, BCON_NEW("listIndexes", BCON_UTF8(table->name)), err);
+    if (!reply)
+        return false;
+    *indexing = DV_MONGO_NOT_INDEXED;
+    for (bson_iter_t item = first_batch(reply); bson_iter_next(&item);)
+        *indexing = MAX(*indexing, indexing_of(dv_bson_raw(&item), key));
+    return true;
+}
+
+/* Most documents have the fields of the one before, in the same order. */
+static bool add_fields(dv_slice document, dv_names *names, dv_error *err)
+{
+    size_t next = 0;
+    for (bson_iter_t member = dv_bson_members(document); bson_iter_next(&member); next++) {
+        dv_slice key = dv_bson_key(&member);
+        if ((next >= dv_names_count(names) || !dv_slice_is(key, dv_names_at(names, next))) &&
+            dv_is_utf8(key))
+            next = dv_names_add(names, key);
+    }
+    return dv_names_count(names) <= DV_MAX_COLUMNS ||
+           dv_fail(err,
+                   "the documents use more fields than the limit of %d columns; name some in "
+                   "schema.mapping, or unload them as JSON or BSON",
+                   DV_MAX_COLUMNS);
+}
+
+/* Reading them all here is several times faster than any aggregation of their keys. */
+bool dv_mongo_list_fields(dv_store *opaque, const dv_table *table, dv_names *names, dv_error *err)
+{
+    dv_mongo *store = (dv_mongo *)opaque;
+    mongoc_cursor_t *cursor = dv_mongo_find(&store->link, table, NULL, NULL, err);
+    if (!cursor)
+        return make_final(err);
+    dv_slice document;
+    bool ok;
+    do
+        ok = dv_keep_going(err) && dv_mongo_next(&store->link, cursor, &document, err);
+    while (ok && document.data && (ok = add_fields(document, names, err)));
+    store->mongoc.cursor_destroy(cursor);
+    if (dv_names_count(names) == 0)
+        dv_names_add(names, dv_slice_of("_id"));
+    return ok || make_final(err);
+}
+
+bool dv_mongo_is_empty(dv_store *store, const dv_table *table, bool *empty, dv_error *err)
+{
+    g_autoptr(bson_t) reply = dv_mongo_ask((dv_mongo *)store, table->keyspace,
+                                           BCON_NEW("find", BCON_UTF8(table->name), "limit",
+                                                    BCON_INT32(1), "singleBatch", BCON_BOOL(true)),
+                                           err);
+    *empty = reply && !dv_mongo_has(dv_mongo_bytes(reply), "cursor.firstBatch.0");
+    return reply != NULL;
+}
+
+/* Dropping the collection would be quicker, but would lose its indexes, validator and sharding. */
+bool dv_mongo_truncate(dv_store *store, const dv_table *table, dv_error *err)
+{
+    return change((dv_mongo *)store, table->keyspace,
+                  BCON_NEW("delete", BCON_UTF8(table->name), "deletes", "[", "{", "q", "{", "}",
+                           "limit", BCON_INT32(0), "}", "]"),
+                  err);
+}
+
+/* The count command only estimates, from figures that a crash or a moving shard leaves wrong. */
+bool dv_mongo_count(dv_store *store, const dv_table *table, uint64_t *total, GString *lines,
+                    dv_error *err)
+{
+    g_autoptr(bson_t) reply =
+        dv_mongo_ask((dv_mongo *)store, table->keyspace,
+                     BCON_NEW("aggregate", BCON_UTF8(table->name), "pipeline", "[", "{", "$count",
+                              "n", "}", "]", "cursor", "{", "}"),
+                     err);
+    if (!reply)
+        return false;
+    *total = (uint64_t)dv_mongo_integer(dv_mongo_bytes(reply), "cursor.firstBatch.0.n");
+    g_string_append_printf(lines, "%" PRIu64 "\n", *total);
+    return true;
+}
+
+bool dv_mongo_execute(dv_store *opaque, const char *statements, dv_error *err)
+{
+    dv_mongo *store = (dv_mongo *)opaque;
+    const char *database =
+        database_of(store, dv_setting_text(store->settings, "schema.keyspace"), err);
+    dv_slice text = dv_slice_of(statements);
+    text.data = dv_arena_copy(&store->arena, text);
+    dv_json_lexer lexer = dv_json_lex(text, 0, &store->arena);
+    dv_buffer command = {0};
+    bool ok = database != NULL;
+    while (ok && dv_slice_trim((dv_slice){lexer.at, (size_t)(lexer.end - lexer.at)}).size > 0) {
+        command.size = 0;
+        if (dv_bson_add_json(&lexer, &command) == BSON_TYPE_DOCUMENT)
+            ok = change(store, database,
+                        bson_new_from_data((const uint8_t *)command.data, command.size), err);
+        else
+            ok = dv_fail(err, "a statement for MongoDB is a command in JSON, such as "
+                              "{\"drop\": \"events\"}");
+    }
+    dv_buffer_clear(&command);
+    return ok;
+}
