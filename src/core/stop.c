@@ -28,9 +28,14 @@ void dv_stop_on_signals(void)
     sigaction(SIGXFSZ, &action, NULL);
 }
 
-void dv_request_stop(void)
+bool dv_request_stop(void)
 {
-    atomic_store(&requested, true);
+    return !atomic_exchange(&requested, true);
+}
+
+void dv_withdraw_stop(void)
+{
+    atomic_store(&requested, false);
 }
 
 bool dv_stop_requested(void)

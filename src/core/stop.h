@@ -7,7 +7,9 @@
 
 /* The first SIGINT or SIGTERM asks to stop; the second exits with 4. SIGPIPE is ignored. */
 void dv_stop_on_signals(void);
-void dv_request_stop(void);
+/* Returns whether this is the first request, which only its maker may withdraw. */
+bool dv_request_stop(void);
+void dv_withdraw_stop(void);
 bool dv_stop_requested(void);
 /* Fails with DV_INTERRUPTED once a stop has been requested. */
 bool dv_keep_going(dv_error *err);

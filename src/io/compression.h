@@ -32,5 +32,12 @@ dv_compression dv_compression_of_name(const char *name, size_t *stem);
 /* What the first bytes of a file say, or DV_COMPRESSION_NONE. */
 dv_compression dv_compression_of_content(dv_slice start);
 
+/* Whether the format has room for one; zstd and lz4 may be written without. */
+static inline bool dv_compression_has_checksum(dv_compression compression)
+{
+    return compression != DV_LZMA && compression != DV_BROTLI && compression != DV_COMPRESS &&
+           compression != DV_DEFLATE64;
+}
+
 /* Whether `name` ends with `suffix`, in any letter case. */
 bool dv_has_suffix(dv_slice name, const char *suffix);

@@ -18,6 +18,8 @@ struct dv_input {
     int64_t total_bytes;            /* Negative where unknown. */
     int64_t past_bytes, file_bytes; /* Of the files before this one, and read from it. */
     uint64_t members_passed_over;
+    dv_error failure; /* What a source has failed with, if any. */
+    bool told_of_no_checksum;
 
     /* The open file. Each layer reads from the one before, and may be NULL. */
     dv_file *file;
@@ -122,6 +124,11 @@ double dv_input_progress(const dv_input *input)
     return MIN(1, (double)(input->past_bytes + input->file_bytes) / (double)input->total_bytes);
 }
 
+static bool is_pipe(const dv_file *file)
+{
+    return file->entry.kind == DV_PIPE || !file->transport;
+}
+
 typedef struct file_filter {
     dv_file_predicate predicate;
     void *data;
@@ -136,7 +143,7 @@ static bool passes(dv_file *file, void *data)
         .name = file->name,
         .size = file->entry.size,
         .modified = file->entry.modified,
-        .is_pipe = file->entry.kind == DV_PIPE || !file->transport,
+        .is_pipe = is_pipe(file),
         .file = file,
     };
     bool keep = true;
@@ -179,6 +186,12 @@ static bool expand(dv_input *input, dv_feed *bytes, const char *name, dv_compres
     input->top = bytes;
     if (compression == DV_COMPRESSION_NONE)
         return true;
+    if (!dv_compression_has_checksum(compression) && !input->told_of_no_checksum) {
+        dv_note(input->notes, DV_WARNING,
+                "%s: the %s format has no checksum, so damage to the file can go unnoticed",
+                input->name, dv_compression_names[compression]);
+        input->told_of_no_checksum = true;
+    }
     input->top = *expanded = dv_feed_new(dv_decompress(bytes, compression));
     return dv_feed_peek(*expanded, err);
 }
@@ -232,7 +245,7 @@ static bool open_file(dv_input *input, dv_file *file, dv_error *err)
                 err))
         return false;
     if (dv_is_archive(input->top->ahead))
-        return (input->archive = dv_archive_open(input->top, err)) != NULL;
+        return (input->archive = dv_archive_open(g_steal_pointer(&input->top), err)) != NULL;
     return file->member ? dv_fail(err, "expected a tar, zip or 7z archive")
                         : describe_source(input, NULL, err);
 }
@@ -297,12 +310,14 @@ static bool next_member(dv_input *input, dv_error *err)
                                : dv_selection_fail(&selection, err);
 }
 
-static bool fail_in_source(const dv_input *input, dv_error *err)
+static bool fail_in_source(dv_input *input, dv_error *err)
 {
     const char *name = input->name ? input->name : input->file->name;
     if (err->fault == DV_INTERRUPTED)
         return false;
-    return dv_fail_within(err, "%s", strcmp(name, "-") == 0 ? "standard input" : name);
+    dv_fail_within(err, "%s", strcmp(name, "-") == 0 ? "standard input" : name);
+    input->failure = *err;
+    return false;
 }
 
 bool dv_input_next(dv_input *input, const dv_source **source, dv_error *err)
@@ -321,8 +336,6 @@ bool dv_input_next(dv_input *input, const dv_source **source, dv_error *err)
             return true;
         if (!open_file(input, dv_file_list_at(&input->located, input->next_file++), err))
             return fail_in_source(input, err);
-        if (input->archive)
-            input->top = NULL;
     }
     *source = &input->source;
     return true;
@@ -362,6 +375,42 @@ ssize_t dv_input_read(dv_input *input, char *into, size_t room, dv_error *err)
     return size;
 }
 
+static dv_soundness read_to_end(dv_input *input, int64_t deadline, dv_error *err)
+{
+    while (g_get_monotonic_time() < deadline) {
+        if (input->top && !input->top->at_end) {
+            dv_feed_consume(input->top, input->top->ahead.size);
+            if (dv_feed_fill(input->top, err) == DV_READ_FAILED)
+                return DV_UNREADABLE;
+        } else if (input->archive && !next_member(input, err)) {
+            return DV_UNREADABLE;
+        } else if (!input->archive || !input->top) {
+            return DV_NOT_IN_QUESTION;
+        }
+    }
+    return DV_UNCHECKED;
+}
+
+dv_soundness dv_input_check_open_file(dv_input *input, int64_t deadline, dv_error *err)
+{
+    dv_file *file = input->file;
+    if (input->failure.fault) {
+        *err = input->failure;
+        return DV_UNREADABLE;
+    }
+    if (!input->expanded && !input->archive)
+        return DV_NOT_IN_QUESTION;
+    if (is_pipe(file))
+        return DV_UNCHECKED;
+    close_file(input);
+    dv_soundness soundness =
+        open_file(input, file, err) ? read_to_end(input, deadline, err) : DV_UNREADABLE;
+    if (soundness != DV_UNREADABLE)
+        return soundness;
+    fail_in_source(input, err);
+    return err->fault == DV_INTERRUPTED ? DV_UNCHECKED : DV_UNREADABLE;
+}
+
 void dv_input_spool(dv_input *input, const char *directory)
 {
     g_free(input->spool_directory);
@@ -372,6 +421,7 @@ bool dv_input_rewind(dv_input *input, dv_error *err)
 {
     (void)err;
     close_file(input);
+    input->failure.fault = DV_NO_FAULT;
     input->next_file = 0;
     input->past_bytes = 0;
     input->members_passed_over = 0;

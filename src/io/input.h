@@ -74,6 +74,17 @@ bool dv_input_decode(dv_input *input, const char *encoding, dv_error *err);
  * names the source and says whether what it gave is sound. */
 ssize_t dv_input_read(dv_input *input, char *into, size_t room, dv_error *err);
 
+typedef enum dv_soundness {
+    DV_NOT_IN_QUESTION, /* It is sound, or has nothing to be checked against. */
+    DV_UNCHECKED,
+    DV_UNREADABLE,
+} dv_soundness;
+
+/* Once reading is given up. A checksum comes last, so damage can first show as something else:
+ * this reads the open file again, to its end or to a monotonic deadline. Sets the error only for
+ * DV_UNREADABLE. */
+dv_soundness dv_input_check_open_file(dv_input *input, int64_t deadline, dv_error *err);
+
 /* While on, what is read from pipes is also kept in an unlinked file in `directory`, so that it
  * can be read again. NULL turns it off; what is kept is still served first after a rewind. */
 void dv_input_spool(dv_input *input, const char *directory);

@@ -110,6 +110,32 @@ def test_damage_says_whether_rows_are_sound(davit, name):
     assert "suspect" in refusal(davit, "-url", davit.write("flipped.csv", packed))
 
 
+@pytest.mark.parametrize("name, pack", [
+    ("a.csv.gz", lambda data: gzip.compress(data, 0)),
+    ("a.tgz", lambda data: gzip.compress(tar({"a.csv": data}), 0)),
+    ("a.zip", lambda data: zip_of({"a.csv": data}, zipfile.ZIP_STORED)),
+])
+@pytest.mark.parametrize("good, garbled, times", [(b"id,v", b"xx,y", 1), (b"0,row", b"0;row", 300)])
+def test_damage_is_named_when_it_first_shows_as_bad_text(davit, name, pack, good, garbled, times):
+    packed = pack(csv(*range(200_000))).replace(good, garbled, times)
+    err = refusal(davit, "-url", davit.write(name, packed), "--executor.maxMemory", "32MiB")
+    assert "suspect" in err.partition("error: ")[2]
+
+
+def test_a_sound_file_is_not_blamed_for_its_records(davit):
+    davit.script("CREATE TABLE t (id INTEGER, v TEXT)")
+    path = davit.write("a.csv.gz", gzip.compress(csv(1) + b"x\n" * 2_000_000, 1))
+    assert "suspect" not in davit("load", "-t", "t", "-url", path, code=2).err
+
+
+@pytest.mark.parametrize("name", ["gzip", "lzma", "brotli", "z", "deflate64"])
+def test_a_format_with_no_checksum_draws_one_warning(davit, name):
+    suffix, compress = COMPRESSIONS[name]
+    for stem in "ab":
+        davit.write(f"in/{stem}.csv{suffix}", compress(csv(*range(100))))
+    assert davit("load", "-t", "t", "-url", "in").err.count("no checksum") == (name != "gzip")
+
+
 def test_a_cut_leaves_no_partial_row(davit):
     packed = gzip.compress(csv(*range(300_000)), 1)
     assert "sound" in refusal(davit, "-url", davit.write("a.csv.gz", packed[:len(packed) // 2]))

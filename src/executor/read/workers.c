@@ -140,13 +140,14 @@ void dv_workers_stop(dv_workers *workers)
 {
     pthread_mutex_lock(&workers->lock);
     /* A worker may be blocked on a pipe, which only this gets it out of. */
-    if (workers->outcome == DV_READ_CHUNK)
-        dv_request_stop();
+    bool asked = workers->outcome == DV_READ_CHUNK && dv_request_stop();
     workers->outcome = DV_READ_END;
     pthread_cond_broadcast(&workers->room);
     pthread_mutex_unlock(&workers->lock);
     for (size_t i = 0; i < workers->work.threads; i++)
         pthread_join(workers->threads[i], NULL);
+    if (asked)
+        dv_withdraw_stop();
     for (size_t i = 0; i < workers->ring_size; i++)
         if (workers->finished[i])
             dv_chunk_free(workers->finished[i]);

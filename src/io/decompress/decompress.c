@@ -27,8 +27,9 @@ typedef struct expander {
 bool dv_fail_cut_off(dv_error *err, const char *format)
 {
     return dv_fail(err,
-                   "the %s data is cut off. What was read before the cut is sound, as far as can "
-                   "be told without the checksum that was lost. Get the whole file",
+                   "the %s data is cut off. If the file is shorter than its original, what was "
+                   "read is sound; if not, it is damaged and all of that is in question. Get the "
+                   "whole file",
                    format);
 }
 

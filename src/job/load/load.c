@@ -16,6 +16,11 @@ enum {
     CREATE_ALWAYS
 };
 
+/* How long a failure is held up to learn whether its input is damaged. */
+enum {
+    DAMAGE_SEARCH_MICROSECONDS = 2 * G_USEC_PER_SEC
+};
+
 typedef struct load {
     const dv_context *context;
     const dv_settings *settings;
@@ -278,6 +283,25 @@ static bool load_sources(load *l, dv_error *err)
     return write_rows(l, err);
 }
 
+/* Garbled text is refused or rejected before the checksum that explains it is reached. Always
+ * returns false. */
+static bool look_for_damage(load *l, dv_error *err)
+{
+    if (err->fault != DV_FATAL && err->fault != DV_TOO_MANY_ERRORS)
+        return false;
+    dv_error damage;
+    int64_t deadline = g_get_monotonic_time() + DAMAGE_SEARCH_MICROSECONDS;
+    dv_soundness soundness = dv_input_check_open_file(l->sources.reading.input, deadline, &damage);
+    if (soundness == DV_UNCHECKED && err->fault == DV_TOO_MANY_ERRORS)
+        dv_note(l->context->notes, DV_WARNING,
+                "the checksum of the input was not reached. If the rejected records look garbled, "
+                "it is damaged and the rows written are suspect; -dryRun true checks it");
+    if (soundness != DV_UNREADABLE || strstr(err->text, damage.text))
+        return false;
+    dv_note(l->context->notes, DV_WARNING, "%s", err->text);
+    return dv_fail(err, "%s", damage.text);
+}
+
 static void close_ends(load *l)
 {
     dv_checkpoint_clear(&l->checkpoint);
@@ -302,7 +326,7 @@ bool dv_load(const dv_context *context, dv_error *err)
     GString *stamp = context->outcome ? context->outcome->stamp : NULL;
     bool ok = open_ends(&l, context, true, err) && dv_sources_record(&l.sources, err) &&
               (!stamp || l.files || dv_sources_stamp(&l.sources, stamp, err)) &&
-              load_sources(&l, err);
+              (load_sources(&l, err) || look_for_damage(&l, err));
     close_ends(&l);
     ok = ok && (!l.files || l.dry_run || dv_incremental_finish(l.files, err)) &&
          (!l.state || dv_save_phase(l.state, DV_PHASE_FINISHED, err));
