@@ -3,6 +3,7 @@
 #include "io/archive.h"
 #include "io/decompress/decompress.h"
 #include "io/partition.h"
+#include "io/read_ahead.h"
 #include "io/stored.h"
 #include "io/transcode.h"
 #include "io/url.h"
@@ -15,8 +16,9 @@ struct dv_input {
     bool encoding_given;
     char *spool_directory;
     size_t next_file;
-    int64_t total_bytes;            /* Negative where unknown. */
-    int64_t past_bytes, file_bytes; /* Of the files before this one, and read from it. */
+    int64_t total_bytes;        /* Negative where unknown. */
+    int64_t past_bytes;         /* Of the files before this one. */
+    _Atomic int64_t file_bytes; /* Read from it, perhaps by another thread. */
     uint64_t members_passed_over;
     dv_error failure; /* What a source has failed with, if any. */
     bool told_of_no_checksum;
@@ -192,7 +194,11 @@ static bool expand(dv_input *input, dv_feed *bytes, const char *name, dv_compres
                 input->name, dv_compression_names[compression]);
         input->told_of_no_checksum = true;
     }
-    input->top = *expanded = dv_feed_new(dv_decompress(bytes, compression));
+    dv_stream *plain = dv_decompress(bytes, compression);
+    const dv_file *file = input->file;
+    if (bytes == input->stored && !is_pipe(file) && dv_transport_is_local(file->transport))
+        plain = dv_read_ahead(plain);
+    input->top = *expanded = dv_feed_new(plain);
     return dv_feed_peek(*expanded, err);
 }
 

@@ -11,7 +11,7 @@
 typedef struct meter {
     dv_stream stream;
     dv_stream *from;
-    int64_t *count;
+    _Atomic int64_t *count;
     const dv_checksum *expected;
     dv_hasher *hasher; /* Where there is a checksum to expect. */
 } meter;
@@ -71,7 +71,7 @@ static dv_stream *open_pipe(dv_file *file, char *const *spool_directory, dv_erro
     return dv_spool_open(file->spool, err);
 }
 
-dv_stream *dv_stored_open(dv_file *file, int64_t *count, char *const *spool_directory,
+dv_stream *dv_stored_open(dv_file *file, _Atomic int64_t *count, char *const *spool_directory,
                           dv_error *err)
 {
     dv_stream *from =

@@ -4,7 +4,7 @@
 #include "io/file_list.h"
 
 /* Adds what it reads to *count. A pipe is kept in *spool_directory while that is not NULL. */
-dv_stream *dv_stored_open(dv_file *file, int64_t *count, char *const *spool_directory,
+dv_stream *dv_stored_open(dv_file *file, _Atomic int64_t *count, char *const *spool_directory,
                           dv_error *err);
 /* Reads a whole file, which is not a pipe. */
 bool dv_stored_checksum(const dv_file *file, dv_checksum *checksum, dv_error *err);

@@ -136,6 +136,15 @@ def test_a_format_with_no_checksum_draws_one_warning(davit, name):
     assert davit("load", "-t", "t", "-url", "in").err.count("no checksum") == (name != "gzip")
 
 
+@pytest.mark.parametrize("most", [-1, 100_000])
+def test_long_compressed_files_are_read_in_order_or_left_early(davit, most):
+    count = 400_000
+    packed = gzip.compress(csv(*range(count)), 1)
+    davit.write("in/a.csv.gz", packed)
+    davit.write("in/b.csv.gz", packed)
+    assert load(davit, "-url", "in", "-maxRecords", most) == [*range(max(most, 0) or count)] * 2
+
+
 def test_a_cut_leaves_no_partial_row(davit):
     packed = gzip.compress(csv(*range(300_000)), 1)
     assert "sound" in refusal(davit, "-url", davit.write("a.csv.gz", packed[:len(packed) // 2]))
