@@ -77,13 +77,17 @@ static void add_insert(GString *sql, const dv_sql_statement *statement)
     }
     g_string_append_printf(sql, "INSERT %s INTO ", statement->modifier ? statement->modifier : "");
     add_target(sql, statement);
-    if (names->len == 0)
+    if (names->len == 0) {
         g_string_append(sql, " DEFAULT VALUES");
-    else if (statement->source) /* Without the WHERE, ON CONFLICT would read as part of a join. */
-        g_string_append_printf(sql, " (%s) SELECT %s FROM %s WHERE 1 = 1", names->str, values->str,
+        return;
+    }
+    g_string_append_printf(sql, " (%s) %s", names->str,
+                           statement->overrides_identity ? "OVERRIDING SYSTEM VALUE " : "");
+    if (statement->source) /* Without the WHERE, ON CONFLICT would read as part of a join. */
+        g_string_append_printf(sql, "SELECT %s FROM %s WHERE 1 = 1", values->str,
                                statement->source);
     else
-        g_string_append_printf(sql, " (%s) VALUES (%s)", names->str, values->str);
+        g_string_append_printf(sql, "VALUES (%s)", values->str);
 }
 
 static void add_copy(GString *sql, const dv_sql_dialect *dialect, const char *name,
@@ -94,12 +98,12 @@ static void add_copy(GString *sql, const dv_sql_dialect *dialect, const char *na
     dv_sql_add_name(sql, dialect, name);
 }
 
-static void add_equation(GString *sql, const dv_sql_dialect *dialect,
+static void add_equation(GString *sql, const dv_sql_statement *statement,
                          const dv_assignment *assignment)
 {
-    dv_sql_add_name(sql, dialect, assignment->column->name);
+    dv_sql_add_name(sql, statement->dialect, assignment->column->name);
     g_string_append(sql, " = ");
-    dv_sql_add_term(sql, dialect, &assignment->value, NULL);
+    dv_sql_add_term(sql, statement->dialect, &assignment->value, statement->source);
 }
 
 static void add_changes(GString *sql, const dv_sql_statement *statement)
@@ -115,7 +119,7 @@ static void add_changes(GString *sql, const dv_sql_statement *statement)
         if (statement->mode == DV_UPSERT)
             add_copy(sql, statement->dialect, assignment->column->name, "excluded");
         else
-            add_equation(sql, statement->dialect, assignment);
+            add_equation(sql, statement, assignment);
     }
     /* A row with nothing but its key still counts as matched. */
     if (sql->len == start)
@@ -125,9 +129,12 @@ static void add_changes(GString *sql, const dv_sql_statement *statement)
 static void add_match(GString *sql, const dv_sql_statement *statement)
 {
     const dv_write_plan *plan = statement->plan;
+    if (statement->source)
+        g_string_append_printf(sql, " %s %s", statement->mode == DV_DELETE ? "USING" : "FROM",
+                               statement->source);
     for (size_t i = 0; i < plan->key_count; i++) {
-        g_string_append(sql, i == 0 ? " WHERE " : " AND ");
-        add_equation(sql, statement->dialect, dv_sql_assignment(plan, plan->key[i]));
+        g_string_append(sql, i == 0 ? " WHERE t." : " AND t.");
+        add_equation(sql, statement, dv_sql_assignment(plan, plan->key[i]));
     }
 }
 

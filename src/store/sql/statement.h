@@ -8,10 +8,10 @@ typedef struct dv_sql_statement {
     const dv_sql_dialect *dialect;
     const dv_write_plan *plan;
     dv_write_mode mode;
-    const bool *unset;    /* For each slot, whether to leave its column out. NULL: none. */
-    const char *modifier; /* Follows INSERT or UPDATE. May be NULL. */
-    /* A table of rows to insert, as for dv_sql_add_term. NULL: one row of parameters, which is
-     * all that DV_UPDATE and DV_DELETE take. */
+    const bool *unset;       /* For each slot, whether to leave its column out. NULL: none. */
+    const char *modifier;    /* Follows INSERT or UPDATE. May be NULL. */
+    bool overrides_identity; /* Inserts into columns that are GENERATED ALWAYS AS IDENTITY. */
+    /* A table of rows, as for dv_sql_add_term. NULL: one row of parameters. */
     const char *source;
 } dv_sql_statement;
 
