@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "codec/convert.h"
 #include "codec/format.h"
 #include "codec/items.h"
@@ -99,6 +101,49 @@ static bool has_parts(const dv_type *type)
     return dv_type_is_nested(type) || type->kind == DV_KIND_JSON || type->kind == DV_KIND_DOCUMENT;
 }
 
+/* Stands before the converter of a type that has words. */
+typedef struct word_filter {
+    dv_converter base;
+    const dv_converter *next;
+    size_t longest;
+    bool starts[256];
+} word_filter;
+
+static bool filter_words(const dv_converter *converter, dv_cell *cell, dv_arena *arena,
+                         dv_error *err)
+{
+    const word_filter *self = (const word_filter *)converter;
+    bool is_real = cell->tag == DV_FLOAT || cell->tag == DV_DOUBLE;
+    if (G_UNLIKELY(is_real && !isfinite(cell->real))) {
+        const char *name = isnan(cell->real) ? "NaN" : cell->real < 0 ? "-Infinity" : "Infinity";
+        *cell = dv_bytes_cell(DV_TEXT, dv_arena_copy(arena, dv_slice_of(name)), strlen(name));
+    }
+    bool may_be_word = cell->tag == DV_TEXT && cell->size > 0 && cell->size <= self->longest &&
+                       self->starts[(unsigned char)*cell->bytes];
+    for (const char *const *word = converter->type->words; may_be_word && *word; word++) {
+        if (strlen(*word) == cell->size &&
+            g_ascii_strncasecmp(*word, cell->bytes, cell->size) == 0) {
+            cell->bytes = dv_arena_copy(arena, dv_slice_of(*word));
+            return true;
+        }
+    }
+    return self->next->convert(self->next, cell, arena, err);
+}
+
+static const dv_converter *with_words(dv_codec *codec, const dv_converter *next)
+{
+    if (!next->type->words)
+        return next;
+    word_filter *filter = dv_arena_new(&codec->arena, word_filter, 1);
+    *filter = (word_filter){.base = {.convert = filter_words, .type = next->type}, .next = next};
+    for (const char *const *word = next->type->words; *word; word++) {
+        filter->longest = MAX(filter->longest, strlen(*word));
+        filter->starts[(unsigned char)g_ascii_tolower(**word)] = true;
+        filter->starts[(unsigned char)g_ascii_toupper(**word)] = true;
+    }
+    return &filter->base;
+}
+
 const dv_converter *dv_codec_item_converter(dv_codec *codec, const char *column,
                                             const dv_type *type)
 {
@@ -141,7 +186,7 @@ const dv_converter *dv_codec_item_converter(dv_codec *codec, const char *column,
                                             : INT64_MAX,
         .tick = (uint32_t)dv_powers_of_ten[9 - scale],
     };
-    return &self->base;
+    return with_words(codec, &self->base);
 }
 
 /* Stands before a column's converter only where there are null strings. */

@@ -63,6 +63,9 @@ typedef struct dv_type {
     const struct dv_type *const *parts;
     const char *const *part_names; /* Structs only. */
     size_t part_count;
+    /* Values of the store's that lie beyond the kind, such as "infinity": NULL-ended, or NULL.
+     * A cell holds one as DV_TEXT, spelled as here. */
+    const char *const *words;
     int code; /* The store's own, such as a wire type. */
 } dv_type;
 
