@@ -16,6 +16,7 @@
 #include "store/cassandra/cassandra.h"
 #include "store/mongodb/mongodb.h"
 #include "store/mysql/mysql.h"
+#include "store/postgres/postgres.h"
 #include "store/sqlite/sqlite.h"
 
 /* The first is taken where nothing says otherwise. */
@@ -30,6 +31,9 @@ const dv_store_driver *const dv_stores[] = {
     &dv_sqlite_store,
 #ifdef WITH_CASSANDRA
     &dv_cassandra_store,
+#endif
+#ifdef WITH_POSTGRES
+    &dv_postgres_store,
 #endif
 #ifdef WITH_MYSQL
     &dv_mysql_store,

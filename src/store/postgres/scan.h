@@ -1,0 +1,12 @@
+/* Reading a table by ranges of pages, on connections that share one snapshot. */
+#pragma once
+
+#include "store/store.h"
+
+dv_scan *dv_pg_open_scan(dv_store *base, const dv_read_plan *plan, size_t threads,
+                         dv_scan_traits *traits, dv_error *err);
+void dv_pg_close_scan(dv_scan *base);
+dv_cursor *dv_pg_open_cursor(dv_scan *base, dv_error *err);
+bool dv_pg_seek(dv_cursor *base, const char *range, dv_error *err);
+bool dv_pg_fetch(dv_cursor *base, dv_batch *batch, dv_error *err);
+void dv_pg_close_cursor(dv_cursor *base);
