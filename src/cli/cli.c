@@ -85,12 +85,14 @@ static bool read_layers(dv_layers *layers, const dv_arguments *arguments, size_t
 
 static bool check_command(const char *command, const dv_arguments *arguments, dv_error *err)
 {
-    static const char *const commands[] = {"load",   "unload", "count", "run",
-                                           "config", "help",   NULL};
+    static const char *const commands[] = {"load", "unload", "count", "copy", "verify",
+                                           "run",  "config", "help",  NULL};
     if (!g_strv_contains(commands, command)) {
         const char *near = dv_nearest(command, commands, G_N_ELEMENTS(commands) - 1);
-        return dv_fail(err, "expected the command load, unload, count, run, config or help%s%s%s",
-                       near ? "; did you mean " : "", near ? near : "", near ? "?" : "");
+        return dv_fail(
+            err,
+            "expected the command load, unload, count, copy, verify, run, config or help%s%s%s",
+            near ? "; did you mean " : "", near ? near : "", near ? "?" : "");
     }
     if (strcmp(command, "config") == 0)
         return true;

@@ -9,6 +9,8 @@ const dv_usage dv_command_usage[] = {
     {"load [OPTIONS]", "Loads files into a table. Run again, it goes on where it stopped."},
     {"unload [OPTIONS]", "Writes a table or a query's rows to files."},
     {"count [OPTIONS]", "Counts the rows of a table."},
+    {"copy [OPTIONS]", "Copies tables to the database in --target.store.url."},
+    {"verify [OPTIONS]", "Compares files with a table, or tables with those of the target."},
     {"run JOB.conf [OPTIONS]", "Does what the job file says: job.command, or job.steps."},
     {"config show [OPTIONS]", "Prints the resolved settings, with the origin of each."},
     {"config check [OPTIONS]", "Lists every problem of a job, with no database."},
@@ -120,6 +122,13 @@ static void write_entries(dv_layers *layers, const dv_declared *entry, bool top,
         write_entries(layers, entry->children->pdata[i], false, out);
     for (size_t i = 0; i < layers->catalog->sections->len; i++) {
         const dv_section *section = layers->catalog->sections->pdata[i];
+        if (section->mirrors && strcmp(section->prefix, entry->path) == 0) {
+            g_autofree char *paths = g_strjoinv(", ", (char **)section->mirrors);
+            g_string_append_printf(out,
+                                   "These can be set for a second database below %s, which "
+                                   "inherits none of them:\n    %s\n\n",
+                                   section->prefix, paths);
+        }
         if (section->inherits && strcmp(section->prefix, entry->path) == 0) {
             g_string_append_printf(out, "The settings of %s can be set again in %s.\n\n",
                                    section->inherits, section->prefix);
@@ -155,8 +164,9 @@ bool dv_help(dv_layers *layers, const dv_arguments *arguments, GString *out, dv_
     const char *topic = NULL;
     for (size_t i = 0; i < arguments->words->len && !topic; i++) {
         g_autofree char *word = g_ascii_strdown(dv_argument_word(arguments, i), -1);
-        bool command = g_strv_contains(
-            DV_CHOICES("help", "load", "unload", "count", "config", "show", "check"), word);
+        bool command = g_strv_contains(DV_CHOICES("help", "load", "unload", "count", "copy",
+                                                  "verify", "config", "show", "check"),
+                                       word);
         if (!command && (i > 0 || strcmp(word, "run") != 0))
             topic = dv_catalog_path(&layers->pool, dv_argument_word(arguments, i));
     }

@@ -62,6 +62,29 @@ static void inherit(dv_catalog *catalog, const dv_section *heir, const dv_sectio
     }
 }
 
+static void mirror(dv_catalog *catalog, dv_declared *below, const dv_declared *original)
+{
+    if (original->option && !(original->option->flags & DV_OPTION_SHAPES_ROWS)) {
+        dv_declared *entry = make_path(catalog, below, original->path);
+        entry->option = original->option;
+        entry->borrowed = true;
+    }
+    for (size_t i = 0; i < original->children->len; i++)
+        mirror(catalog, below, original->children->pdata[i]);
+}
+
+static void add_mirrors(dv_catalog *catalog, const dv_section *section)
+{
+    for (const char *const *path = section->mirrors; path && *path; path++) {
+        dv_declared *below = make_path(catalog, catalog->root, section->prefix);
+        g_auto(GStrv) keys = g_strsplit(*path, ".", -1);
+        const dv_declared *original = dv_declared_find(catalog->root, (const char *const *)keys);
+        below->is_mirror = true;
+        if (original)
+            mirror(catalog, below, original);
+    }
+}
+
 dv_catalog *dv_catalog_new(GPtrArray *sections)
 {
     dv_catalog *catalog = g_new0(dv_catalog, 1);
@@ -86,6 +109,8 @@ dv_catalog *dv_catalog_new(GPtrArray *sections)
                 inherit(catalog, heir, from);
         }
     }
+    for (size_t i = 0; i < sections->len; i++)
+        add_mirrors(catalog, sections->pdata[i]);
     return catalog;
 }
 

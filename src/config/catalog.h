@@ -17,7 +17,8 @@ struct dv_declared {
     GPtrArray *children;          /* In the order of the tables. */
     const dv_option *option;      /* NULL where it only holds others. */
     const dv_declared *inherited; /* Where the value is looked up when it is not set here. */
-    bool borrowed;                /* The option is declared by the inherited entry alone. */
+    bool borrowed;                /* The option is declared at another path alone. */
+    bool is_mirror;               /* It is the prefix of a section that has `mirrors`. */
 };
 
 typedef struct dv_catalog {

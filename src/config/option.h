@@ -54,4 +54,7 @@ typedef struct dv_section {
     const dv_option *options;
     /* A prefix whose options can be set again here, and are looked up there when they are not. */
     const char *inherits;
+    /* Paths whose options are mounted again below this prefix, where they inherit no value; but not
+     * those that shape rows. A view at the prefix has the job's settings for all other paths. */
+    const char *const *mirrors;
 } dv_section;

@@ -42,7 +42,10 @@ static const char **keys_of(const dv_settings *settings, const char *path, const
         g_ptr_array_add(keys, (char *)keep(settings, *part));
     if (name)
         g_ptr_array_add(keys, (char *)keep(settings, name));
-    return dv_pool_keys(&settings->layers->pool, keys);
+    const char **all = dv_pool_keys(&settings->layers->pool, keys);
+    const dv_declared *root = settings->layers->catalog->root;
+    const dv_declared *top = *all ? dv_declared_child(root, *all) : NULL;
+    return top && top->is_mirror && !dv_declared_find(root, all) ? all + 1 : all;
 }
 
 const dv_settings *dv_settings_child(const dv_settings *settings, const char *prefix,
@@ -62,6 +65,32 @@ const dv_settings *dv_settings_child(const dv_settings *settings, const char *pr
 const dv_settings *dv_settings_at(const dv_settings *settings, const char *prefix)
 {
     return dv_settings_child(settings, prefix, NULL);
+}
+
+/* Copies only the objects on the way to the value. */
+static dv_value *tree_with(dv_pool *pool, const dv_value *tree, const char *const *keys,
+                           dv_value *value)
+{
+    if (!*keys)
+        return value;
+    dv_value *copy = dv_value_new(pool, DV_VALUE_OBJECT, value->origin);
+    for (size_t i = 0; tree && tree->kind == DV_VALUE_OBJECT && i < tree->items->len; i++)
+        dv_object_set(copy, dv_object_key(tree, i), dv_object_get(tree, dv_object_key(tree, i)));
+    dv_object_set(copy, *keys, tree_with(pool, dv_object_get(tree, *keys), keys + 1, value));
+    return copy;
+}
+
+const dv_settings *dv_settings_with(const dv_settings *settings, const char *path, const char *text)
+{
+    static const dv_document derived = {.name = "davit", .layer = DV_LAYER_COMMAND_LINE};
+    dv_layers *layers = settings->layers;
+    pthread_mutex_lock(&layers->lock);
+    dv_value *value = dv_value_scalar(&layers->pool, DV_VALUE_TEXT,
+                                      dv_slice_of(keep(settings, text)), (dv_origin){&derived, 0});
+    dv_value *tree = tree_with(&layers->pool, settings->tree, keys_of(settings, path, NULL), value);
+    const dv_settings *view = new_view(layers, tree, settings->prefix);
+    pthread_mutex_unlock(&layers->lock);
+    return view;
 }
 
 static int layer_of(const dv_value *value)

@@ -14,6 +14,9 @@ const dv_settings *dv_settings_at(const dv_settings *settings, const char *prefi
 /* The same below `prefix` and then `name`, which is one key of any spelling. */
 const dv_settings *dv_settings_child(const dv_settings *settings, const char *prefix,
                                      const char *name);
+/* The same settings, but that `path` has this value. */
+const dv_settings *dv_settings_with(const dv_settings *settings, const char *path,
+                                    const char *text);
 /* The keys that are set directly below `prefix`. Ends with NULL. */
 const char *const *dv_settings_names(const dv_settings *settings, const char *prefix);
 

@@ -32,10 +32,22 @@ typedef struct dv_frame {
     size_t lines;  /* Line endings, where CRLF is one. */
 } dv_frame;
 
+/* What is known of fields that are a table's columns. */
+typedef struct dv_typing {
+    const dv_type *const *types;
+    dv_codec *codec;
+    /* Fields from here on are a write time and a moment of expiry in turn, and pass as they are. */
+    size_t first_time;
+    bool loose;         /* A value need not have its column's type. */
+    bool checks_values; /* A narrower column is no reason to refuse. */
+    bool only_compares; /* Nothing is converted. */
+} dv_typing;
+
 typedef struct dv_fields {
     const dv_slice *names; /* NULL where fields only have indexes. */
     size_t count;
-    bool fixed; /* Every record of the source has just these. */
+    bool fixed;              /* Every record of the source has just these. */
+    const dv_typing *typing; /* NULL for a file. */
 } dv_fields;
 
 /* Whether each record is a document, with names of its own. */

@@ -3,12 +3,21 @@
 
 #include "core/type.h"
 
+/* What a store keeps beside a column's values. */
+typedef enum dv_timing {
+    DV_UNTIMED,
+    DV_TIMED,          /* One write time and TTL, which writetime() and ttl() give. */
+    DV_TIMED_IN_PARTS, /* One for each item or member. */
+    DV_COUNTS,         /* A write adds to the old value. */
+} dv_timing;
+
 typedef struct dv_column {
     const char *name;
     const dv_type *type;
     bool required; /* A row with no value here cannot be written. */
     bool has_default;
     bool generated; /* Can be read, never written. */
+    dv_timing timing;
 } dv_column;
 
 typedef struct dv_table {

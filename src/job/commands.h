@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/error.h"
-#include "executor/context.h"
+#include "executor/table/table.h"
 
 /* The options of loading. */
 extern const dv_section dv_load_job_section, dv_load_schema_section, dv_load_log_section;
@@ -15,6 +15,13 @@ bool dv_load_is_needed(const dv_context *context, bool *needed, dv_error *err);
 bool dv_load_forget(const dv_context *context, dv_error *err);
 /* A digest of the names, sizes and times of the files that dv_load would read. */
 bool dv_load_stamp(const dv_context *context, GString *stamp, dv_error *err);
+/* A load whose input is a table. `context` has the target's settings. */
+bool dv_load_table(const dv_context *context, dv_table_source *source, dv_error *err);
+/* Writes nothing. Fails as dv_load_table would for the columns of the two tables. */
+bool dv_check_table_load(const dv_context *context, dv_table_source *source, dv_error *err);
+bool dv_copy(const dv_context *context, dv_error *err);
+/* Rows that are equal count as written, and all others as rejected. */
+bool dv_verify(const dv_context *context, dv_error *err);
 bool dv_unload(const dv_context *context, dv_error *err);
 /* Appends the lines for standard output. */
 bool dv_count(const dv_context *context, GString *lines, dv_error *err);

@@ -8,6 +8,7 @@
 #include "executor/unload/losses.h"
 #include "io/output/options.h"
 #include "job/commands.h"
+#include "job/copy/ends.h"
 #include "job/dse.h"
 #include "job/endpoints.h"
 #include "mapping/mapping.h"
@@ -68,5 +69,6 @@ GPtrArray *dv_all_sections(void)
     for (const dv_store_driver *const *driver = dv_stores; *driver; driver++)
         add(all, (*driver)->sections);
     ADD(all, &dv_continuous_paging_section, &dv_graph_section);
+    ADD(all, &dv_copy_section, &dv_target_section);
     return all;
 }

@@ -1,5 +1,6 @@
 #include "core/text.h"
 #include "mapping/binding.h"
+#include "mapping/compatible.h"
 
 #define NAMES_SHOWN 5
 #define NAME_BYTES_SHOWN 60
@@ -172,6 +173,10 @@ static bool bind_slot(binder *self, size_t index, dv_error *err)
                        "schema.mapping names the field \"%s\", but there is no header; use "
                        "indexes, as in 0=a, or set -header true",
                        intake->node->text);
+    if (seen && self->fields->typing &&
+        !dv_fit_converter(self->fields->typing, field, slot->column, &slot->converter, self->arena,
+                          err))
+        return false;
     if (seen || !self->fields->fixed)
         project(self, index, intake, field);
     /* A path's first key is all that the names show of it. */

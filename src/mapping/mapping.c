@@ -227,6 +227,11 @@ void dv_mapping_free(dv_mapping *mapping)
     g_free(mapping);
 }
 
+void dv_mapping_copy_times(dv_mapping *mapping)
+{
+    mapping->copies_times = true;
+}
+
 const char *const *dv_mapping_expected(const dv_mapping *mapping)
 {
     return mapping->expected;
@@ -269,6 +274,8 @@ bool dv_mapping_check_table(const dv_mapping *mapping, const dv_table *table, dv
 bool dv_mapping_preserves(const dv_mapping *mapping, const dv_table *table, const dv_column *column,
                           dv_attribute attribute)
 {
+    if (mapping->copies_times)
+        return column->timing == DV_TIMED;
     if (!mapping->preserves[attribute] || dv_table_is_key(table, column))
         return false;
     const dv_type *type = column->type;

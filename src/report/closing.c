@@ -50,10 +50,13 @@ static void add_counts(GString *line, const dv_closing *closing)
 {
     const dv_tally *totals = &closing->totals;
     g_string_append_printf(line, "%s read", dv_grouped(totals->read).text);
+    bool compares = g_strcmp0(closing->command, "verify") == 0;
     if (g_strcmp0(closing->command, "count") != 0)
         g_string_append_printf(line, ", %s %s", dv_grouped(totals->written).text,
-                               closing->dry_run ? "would be written" : "written");
-    add_count(line, totals->rejected, "rejected");
+                               compares           ? "equal"
+                               : closing->dry_run ? "would be written"
+                                                  : "written");
+    add_count(line, totals->rejected, compares ? "not equal" : "rejected");
     add_count(line, totals->skipped, "skipped");
     add_count(line, totals->in_doubt, "in doubt");
     add_count(line, totals->unset, "null values left unset");

@@ -108,8 +108,10 @@ struct dv_store_driver {
     const char *const *schemes;        /* Of store.url, NULL-ended. */
     const dv_section *const *sections; /* NULL-ended; may be NULL. */
     dv_write_mode default_mode;
-    bool creates_tables; /* The meaning of schema.create = auto. */
-    bool null_to_unset;  /* The default of schema.nullToUnset. */
+    bool creates_tables;  /* The meaning of schema.create = auto. */
+    bool null_to_unset;   /* The default of schema.nullToUnset. */
+    bool has_loose_types; /* A column may hold values of any type. */
+    bool has_write_times; /* See dv_timing. */
 
     /* `url` is NULL where only driver settings name the database. */
     dv_store *(*open)(const char *url, const dv_settings *settings, dv_access access,

@@ -15,11 +15,14 @@ dv_rejected dv_locate(dv_locator *locator, const dv_chunk *chunk, const dv_failu
     if (locator->line > 0)
         locator->line += dv_count_lines(dv_slice_from(before, locator->offset));
     locator->offset = batch->records[row].offset;
+    dv_slice text =
+        chunk->haul ? dv_haul_text(chunk->haul, chunk->haul_row + row, (dv_arena *)&batch->arena)
+                    : dv_batch_record(batch, row);
     return (dv_rejected){.problem = failure->problem,
                          .source = origin->source.name,
                          .record = batch->start.record + row + 1,
                          .line = locator->line,
-                         .text = dv_batch_record(batch, row),
+                         .text = text,
                          .file = &origin->source,
                          .envelope = &origin->envelope,
                          .textual = origin->connector->textual};

@@ -76,7 +76,9 @@ static bool admit(dispatch *d, dv_chunk *chunk, dv_error *err)
         return true;
     dv_ledger *ledger = d->loading->context->ledger;
     ledger->waiting[DV_WAIT_THROTTLE]++;
-    dv_throttle_wait(d->loading->throttle, chunk->records, chunk->batch.bytes.size);
+    dv_throttle_wait(d->loading->throttle, chunk->records,
+                     chunk->haul ? chunk->records * chunk->haul->row_bytes
+                                 : chunk->batch.bytes.size);
     ledger->waiting[DV_WAIT_THROTTLE]--;
     /* What was read is written before stopping, unless that would pass the throttle. */
     return dv_keep_going(err);

@@ -41,6 +41,7 @@ void dv_origin_release(dv_origin *origin)
 void dv_chunk_reset(dv_chunk *chunk)
 {
     dv_origin_release(chunk->origin);
+    dv_haul_release(chunk->haul);
     dv_batch_reset(&chunk->batch);
     *chunk = (dv_chunk){.batch = chunk->batch};
 }
@@ -48,6 +49,7 @@ void dv_chunk_reset(dv_chunk *chunk)
 void dv_chunk_free(dv_chunk *chunk)
 {
     dv_origin_release(chunk->origin);
+    dv_haul_release(chunk->haul);
     dv_batch_clear(&chunk->batch);
     g_free(chunk);
 }
@@ -89,6 +91,10 @@ void dv_chunk_decode(dv_chunk *chunk, const dv_decoder *decoder, size_t width)
 {
     const dv_connector *connector = chunk->origin->connector;
     dv_batch_shape(&chunk->batch, width, chunk->records);
+    if (chunk->haul) {
+        dv_haul_decode(chunk->haul, chunk->haul_row, decoder, &chunk->batch);
+        return;
+    }
     connector->decode(decoder, &chunk->batch);
     if (connector->textual && !dv_is_utf8(dv_buffer_slice(&chunk->batch.bytes)))
         reject_undecodable(chunk);

@@ -1,7 +1,7 @@
 /* Whole records cut from a source, and where they stand in the whole input. */
 #pragma once
 
-#include "connector/connector.h"
+#include "executor/table/table.h"
 #include "mapping/mapping.h"
 
 /* A point in the input, with proof of everything before it. */
@@ -28,6 +28,9 @@ typedef struct dv_chunk {
     dv_origin *origin;
     uint64_t first; /* The number of its first record in the whole input, from 0. */
     size_t records;
+    /* From a table: where its rows are in place of bytes, and their share of that memory. */
+    dv_haul *haul;
+    size_t haul_row, borrowed;
     dv_place end;
     uint64_t unset; /* Nulls that mapping made unset. */
     double done;    /* The share of the input that had been read; negative where unknown. */

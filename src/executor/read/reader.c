@@ -5,6 +5,7 @@
 #include "core/bounds.h"
 #include "core/stop.h"
 #include "executor/read/digest.h"
+#include "executor/table/pass.h"
 
 /* With its cells, a chunk should stay in one core's cache. */
 #define CHUNK_BYTES (192 * DV_KIB)
@@ -28,7 +29,8 @@ struct dv_reader {
     dv_buffer buffer;
     size_t consumed; /* Bytes at the buffer's start that are done with. */
     bool at_end, idle;
-    dv_error failure; /* Held back until the bytes before it are used. */
+    dv_table_pass *pass; /* Of a table. */
+    dv_error failure;    /* Held back until the bytes before it are used. */
 };
 
 dv_reader *dv_reader_new(const dv_reading *reading)
@@ -44,6 +46,7 @@ void dv_reader_free(dv_reader *reader)
     if (!reader)
         return;
     g_queue_clear_full(&reader->caught_up, (GDestroyNotify)dv_chunk_free);
+    dv_table_pass_stop(reader->pass);
     dv_origin_release(reader->origin);
     dv_buffer_clear(&reader->buffer);
     dv_digest_free(reader->digest);
@@ -259,8 +262,52 @@ static bool cut_frame(dv_reader *reader, dv_frame *frame, dv_error *err)
            fail_here(reader, err);
 }
 
+static bool open_table(dv_reader *reader, dv_error *err)
+{
+    dv_table_source *table = reader->reading.table;
+    if (!(reader->pass = dv_table_pass_start(table, err)))
+        return false;
+    dv_parser *parser;
+    const dv_connector *format = dv_table_source_format(table, &parser);
+    reader->origin = dv_origin_new(&(dv_source){.name = table->name, .label = table->name}, format);
+    reader->origin->parser = parser;
+    reader->position.source = table->name;
+    reader->to_read = UINT64_MAX;
+    return true;
+}
+
+/* A table's digest is of its rows' hashes. Its last chunk is empty, and marks the end. */
+static dv_read read_rows(dv_reader *reader, dv_chunk *chunk, dv_error *err)
+{
+    if (!reader->pass && !open_table(reader, err))
+        return DV_READ_ERROR;
+    if (!reader->origin)
+        return DV_READ_END;
+    dv_slice proof = {"", 0};
+    size_t bytes = 0;
+    dv_read status =
+        dv_table_pass_next(reader->pass, record_limit(reader), chunk, &proof, &bytes, err);
+    if (status == DV_READ_ERROR || status == DV_READ_NOTHING_YET)
+        return status;
+    dv_digest_add(reader->digest, proof, 0);
+    chunk->batch.start = reader->position;
+    chunk->origin = g_atomic_rc_box_acquire(reader->origin);
+    chunk->first = reader->next_record;
+    reader->position.record = reader->next_record += chunk->records;
+    reader->position.offset += bytes;
+    if (status == DV_READ_END) {
+        dv_reader_leave_source(reader);
+        chunk->done = 1;
+    }
+    chunk->end = dv_digest_place(reader->digest);
+    chunk->end.bytes = reader->position.offset;
+    return DV_READ_CHUNK;
+}
+
 static dv_read read_chunk(dv_reader *reader, dv_chunk *chunk, dv_error *err)
 {
+    if (reader->reading.table)
+        return read_rows(reader, chunk, err);
     if (!reader->origin) {
         reader->reading.ledger->waiting[DV_WAIT_SOURCE]++;
         bool opened = open_source(reader, err);

@@ -6,9 +6,11 @@
 #include "executor/throttle.h"
 
 typedef struct dv_reader dv_reader;
+typedef struct dv_table_pass dv_table_pass;
 
 typedef struct dv_reading {
     dv_input *input;
+    dv_table_source *table; /* In place of the input. */
     const dv_settings *settings;
     dv_notes *notes;
     dv_ledger *ledger;

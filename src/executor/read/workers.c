@@ -56,7 +56,7 @@ static dv_chunk *wait_for_room(dv_workers *workers)
 static void recount(dv_workers *workers, dv_chunk *chunk)
 {
     workers->held -= chunk->memory;
-    chunk->memory = sizeof *chunk + dv_batch_memory(&chunk->batch);
+    chunk->memory = sizeof *chunk + chunk->borrowed + dv_batch_memory(&chunk->batch);
     if (chunk->batch.start.record == 0)
         chunk->memory += DV_KIB * 8; /* About what its origin takes. */
     workers->held += chunk->memory;

@@ -193,6 +193,7 @@ static outlet *choose_outlet(const scanner *scan)
 static void deliver(scanner *scan, outlet *exit)
 {
     carrier *due = g_queue_pop_head_link(&exit->parcels)->data;
+    bool pinned = pins_reader(scan, due), ends_range = due->parcel.batch.count == 0;
     exit->busy = true;
     pthread_mutex_unlock(&scan->lock);
     dv_error err;
@@ -203,9 +204,9 @@ static void deliver(scanner *scan, outlet *exit)
     exit->busy = false;
     if (!taken)
         fail(scan, &err);
-    if (pins_reader(scan, due))
+    if (pinned)
         due->reader->busy = false;
-    scan->ranges_taken += due->parcel.batch.count == 0;
+    scan->ranges_taken += ends_range;
     scan->weight -= due->weight;
     if (due->weight > MAX_SPARE_BYTES)
         free_carrier(scan, due);
@@ -261,18 +262,30 @@ bool dv_run_scan(const dv_scan_job *job, const dv_consumer *consumer, dv_error *
                     .changed = PTHREAD_COND_INITIALIZER,
                     .outlets = g_new0(outlet, job->outlets),
                     .err = err};
+    pthread_mutex_t *opening = job->opening ? job->opening : &scan.lock;
+    pthread_mutex_lock(opening);
     scan.failed = !open_readers(&scan, err);
+    pthread_mutex_unlock(opening);
     if (!scan.failed)
         dv_run_together(job->threads, work, &scan);
 
     for (size_t i = 0; i < job->outlets; i++)
         free_carriers(&scan, &scan.outlets[i].parcels);
     free_carriers(&scan, &scan.spares);
+    pthread_mutex_lock(opening);
     for (size_t i = 0; i < scan.reader_count; i++)
         job->driver->close_cursor(scan.readers[i].cursor);
+    pthread_mutex_unlock(opening);
     g_free(scan.readers);
     g_free(scan.outlets);
     return !scan.failed;
+}
+
+void dv_parcel_swap(const dv_parcel *parcel, dv_batch *batch)
+{
+    dv_batch *own = &((carrier *)parcel)->parcel.batch, rows = *own;
+    *own = *batch;
+    *batch = rows;
 }
 
 char *dv_parcel_rest_after(const dv_parcel *parcel, size_t row)

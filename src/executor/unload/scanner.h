@@ -34,6 +34,7 @@ typedef struct dv_scan_job {
     const dv_store_driver *driver;
     dv_scan *scan;
     dv_ledger *ledger;         /* Is told what the threads wait for. */
+    pthread_mutex_t *opening;  /* Held to open or close cursors where jobs share a scan. */
     const char *const *ranges; /* NULL-ended. */
     size_t cursors, threads;
     size_t outlets; /* No more than cursors. */
@@ -44,5 +45,7 @@ typedef struct dv_scan_job {
 
 /* Ends early, with DV_INTERRUPTED, when a stop is requested. */
 bool dv_run_scan(const dv_scan_job *job, const dv_consumer *consumer, dv_error *err);
+/* Within `take`: keeps the rows, and leaves another batch in their place. */
+void dv_parcel_swap(const dv_parcel *parcel, dv_batch *batch);
 /* Within `take`, with DV_ROW_POSITIONS: the range left after a row. The caller frees it. */
 char *dv_parcel_rest_after(const dv_parcel *parcel, size_t row);

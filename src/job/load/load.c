@@ -49,10 +49,12 @@ static const char *text_or_nothing(const dv_settings *settings, const char *path
 static bool open_state(load *l, dv_error *err)
 {
     dv_input *input = l->sources.reading.input;
-    g_autofree char *identity = g_strjoin("\n", dv_input_identity(input), l->store->name,
-                                          text_or_nothing(l->settings, "schema.keyspace"),
-                                          text_or_nothing(l->settings, "schema.table"),
-                                          text_or_nothing(l->settings, "schema.query"), NULL);
+    const dv_table_source *source = l->sources.reading.table;
+    g_autofree char *identity =
+        g_strjoin("\n", source ? source->identity : dv_input_identity(input), l->store->name,
+                  text_or_nothing(l->settings, "schema.keyspace"),
+                  text_or_nothing(l->settings, "schema.table"),
+                  text_or_nothing(l->settings, "schema.query"), NULL);
     if (!l->dry_run && dv_setting_bool(l->settings, "log.checkpoint.enabled") &&
         !(l->state = dv_state_open(l->settings, "load", identity, err)))
         return false;
@@ -62,17 +64,20 @@ static bool open_state(load *l, dv_error *err)
     return l->files && dv_incremental_choose(l->files, input, &l->more_files, err);
 }
 
-static bool open_ends(load *l, const dv_context *context, bool writing, dv_error *err)
+static bool open_ends(load *l, const dv_context *context, dv_table_source *source, bool writing,
+                      dv_error *err)
 {
     *l = (load){.context = context,
                 .settings = context->settings,
                 .dry_run = dv_setting_bool(context->settings, "engine.dryRun")};
     dv_throttle_init(&l->throttle, context->settings);
     dv_access access = writing && !l->dry_run ? DV_ACCESS_WRITE : DV_ACCESS_CHECK;
+    if (source)
+        dv_sources_of_table(&l->sources, context, source);
     return dv_check_table_named(l->settings, err) &&
            (l->mapping = dv_mapping_new(l->settings, true, l->context->notes, err)) &&
            (l->codec = dv_codec_new(l->settings, err)) &&
-           dv_sources_open(&l->sources, l->context, err) &&
+           (source || dv_sources_open(&l->sources, l->context, err)) &&
            (l->store = dv_open_store(l->context, access, err)) && open_state(l, err);
 }
 
@@ -144,6 +149,9 @@ static bool prepare(load *l, dv_error *err)
 {
     const dv_store_driver *driver = l->store->driver;
     size_t memory = (size_t)dv_setting_integer(l->settings, "executor.maxMemory");
+    const dv_table_source *source = l->sources.reading.table;
+    if (source && source->typing.first_time < source->width)
+        dv_mapping_copy_times(l->mapping);
     l->plan = dv_mapping_plan_write(l->mapping, l->table, driver->default_mode, err);
     if (!l->plan || !dv_plan_replacement(l->settings, driver, l->plan, err))
         return false;
@@ -173,6 +181,9 @@ static bool prepare(load *l, dv_error *err)
 /* The first file's header is checked before any write in any case. */
 static bool check_headers(load *l, dv_error *err)
 {
+    const dv_table_source *source = l->sources.reading.table;
+    if (source)
+        return dv_check_table_input(source, l->mapping, l->store, l->table, &l->arena, err);
     return l->dry_run || !dv_setting_bool(l->settings, "job.preflight") ||
            g_strv_length((char **)dv_input_files(l->sources.reading.input)) < 2 ||
            dv_sources_skim(&l->sources, check_header, l->mapping, err);
@@ -192,8 +203,9 @@ static bool run(load *l, bool from_start, dv_error *err)
         .group = l->sources.reading.group,
         .replaces = l->plan->replaces};
     bool ok = l->dry_run ? dv_run_dry(&loading, err) : dv_run_load(&loading, err);
-    dv_ledger_settle(l->context->ledger, &(dv_tally){.files_passed_over = dv_input_passed_over(
-                                                         l->sources.reading.input)});
+    if (l->sources.reading.input)
+        dv_ledger_settle(l->context->ledger, &(dv_tally){.files_passed_over = dv_input_passed_over(
+                                                             l->sources.reading.input)});
     dv_error closing;
     if (!dv_rejects_close(loading.rejects, &closing) && ok)
         return dv_fail(err, "%s", closing.text);
@@ -226,6 +238,8 @@ static bool write_rows(load *l, dv_error *err)
     if (l->checkpoint.state)
         dv_json_set(dv_state_document(l->state), "step",
                     cJSON_CreateString(l->context->step_id ? l->context->step_id : ""));
+    if (start == DV_START_AFRESH && !dv_check_counters(&l->sources, l->store, l->table, err))
+        return false;
     if (!dv_checkpoint_begin(&l->checkpoint, l->context->log_directory, err) ||
         (l->files && !dv_state_save(l->files, err)))
         return false;
@@ -324,7 +338,7 @@ bool dv_load(const dv_context *context, dv_error *err)
 {
     load l;
     GString *stamp = context->outcome ? context->outcome->stamp : NULL;
-    bool ok = open_ends(&l, context, true, err) && dv_sources_record(&l.sources, err) &&
+    bool ok = open_ends(&l, context, NULL, true, err) && dv_sources_record(&l.sources, err) &&
               (!stamp || l.files || dv_sources_stamp(&l.sources, stamp, err)) &&
               (load_sources(&l, err) || look_for_damage(&l, err));
     close_ends(&l);
@@ -332,6 +346,28 @@ bool dv_load(const dv_context *context, dv_error *err)
          (!l.state || dv_save_phase(l.state, DV_PHASE_FINISHED, err));
     close_state(&l);
     return ok && (!l.more_files || l.dry_run || dv_load(context, err));
+}
+
+bool dv_load_table(const dv_context *context, dv_table_source *source, dv_error *err)
+{
+    load l;
+    bool ok = (open_ends(&l, context, source, true, err) || dv_fail_within(err, "target")) &&
+              load_sources(&l, err);
+    close_ends(&l);
+    ok = ok && (!l.state || dv_save_phase(l.state, DV_PHASE_FINISHED, err));
+    close_state(&l);
+    return ok;
+}
+
+bool dv_check_table_load(const dv_context *context, dv_table_source *source, dv_error *err)
+{
+    load l;
+    bool ok = (open_ends(&l, context, source, false, err) || dv_fail_within(err, "target")) &&
+              (source->has_documents ||
+               (find_table(&l, err) && (!l.table || (prepare(&l, err) && check_headers(&l, err)))));
+    close_ends(&l);
+    close_state(&l);
+    return ok;
 }
 
 static bool note_pipe(const dv_located *file, void *piped, bool *keep, dv_error *err)
@@ -364,7 +400,7 @@ static bool ask_if_needed(load *l, bool *needed, dv_error *err)
 bool dv_load_is_needed(const dv_context *context, bool *needed, dv_error *err)
 {
     load l;
-    bool ok = open_ends(&l, context, false, err) && ask_if_needed(&l, needed, err);
+    bool ok = open_ends(&l, context, NULL, false, err) && ask_if_needed(&l, needed, err);
     close_ends(&l);
     close_state(&l);
     return ok;
@@ -373,7 +409,7 @@ bool dv_load_is_needed(const dv_context *context, bool *needed, dv_error *err)
 bool dv_load_forget(const dv_context *context, dv_error *err)
 {
     load l;
-    bool ok = open_ends(&l, context, false, err) &&
+    bool ok = open_ends(&l, context, NULL, false, err) &&
               (!l.state || dv_saved_phase(l.state) != DV_PHASE_FINISHED ||
                dv_save_phase(l.state, DV_PHASE_FORGOTTEN, err));
     close_ends(&l);

@@ -61,6 +61,15 @@ bool dv_sources_open(dv_sources *sources, const dv_context *context, dv_error *e
     return sources->reading.input != NULL;
 }
 
+void dv_sources_of_table(dv_sources *sources, const dv_context *context, dv_table_source *table)
+{
+    *sources = (dv_sources){.context = context,
+                            .reading = {.table = table,
+                                        .settings = context->settings,
+                                        .notes = context->notes,
+                                        .ledger = context->ledger}};
+}
+
 void dv_sources_close(dv_sources *sources)
 {
     dv_reader_free(sources->reader);
@@ -71,9 +80,10 @@ void dv_sources_close(dv_sources *sources)
 dv_reader *dv_sources_read(dv_sources *sources, bool again, dv_error *err)
 {
     dv_input *input = sources->reading.input;
-    if (sources->reader && !dv_input_rewind(input, err))
+    if (input && sources->reader && !dv_input_rewind(input, err))
         return NULL;
-    dv_input_spool(input, again ? sources->context->log_directory : NULL);
+    if (input)
+        dv_input_spool(input, again ? sources->context->log_directory : NULL);
     dv_reader_free(sources->reader);
     sources->reader = dv_reader_new(&sources->reading);
     return sources->reader;
@@ -81,7 +91,8 @@ dv_reader *dv_sources_read(dv_sources *sources, bool again, dv_error *err)
 
 void dv_sources_commit(dv_sources *sources)
 {
-    dv_input_spool(sources->reading.input, NULL);
+    if (sources->reading.input)
+        dv_input_spool(sources->reading.input, NULL);
 }
 
 bool dv_sources_skim(dv_sources *sources, bool (*use)(dv_chunk *chunk, void *data, dv_error *err),

@@ -12,6 +12,7 @@ typedef struct dv_sources {
 } dv_sources;
 
 bool dv_sources_open(dv_sources *sources, const dv_context *context, dv_error *err);
+void dv_sources_of_table(dv_sources *sources, const dv_context *context, dv_table_source *table);
 void dv_sources_close(dv_sources *sources);
 
 /* Begins a pass from the first source. With `again`, another may follow it, so pipes are kept. */

@@ -31,6 +31,7 @@ typedef struct findings {
     const dv_filled_column *columns;
     size_t count;
     bool fixed, whole;
+    const dv_typing *typing;
     dv_guess *guesses;
 } findings;
 
@@ -41,7 +42,10 @@ static findings *list_columns(const survey *s, dv_chunk *chunk)
     dv_arena *arena = &chunk->batch.arena;
     dv_fields fields =
         origin->connector->fields(origin->parser, dv_buffer_slice(&chunk->batch.bytes), arena);
+    if (fields.typing)
+        fields.count = fields.typing->first_time;
     findings *found = dv_arena_new(arena, findings, 1);
+    found->typing = fields.typing;
     found->fixed = fields.fixed;
     /* A document's own fields need no columns in a table that has no schema. */
     found->whole = s->schemaless && dv_fields_vary(&fields);
@@ -95,7 +99,18 @@ static void guess_types(dv_chunk *chunk, const void *data)
         }
 }
 
-static new_column *column_for(survey *s, const dv_filled_column *filled, bool has_types)
+/* A table's column keeps its type, unless that says nothing. */
+static const dv_type *known_type(const findings *found, const dv_filled_column *filled)
+{
+    if (!found->typing || filled->field.kind != DV_FIELD_INDEX)
+        return filled->type;
+    const dv_type *type = found->typing->types[filled->field.index];
+    if (!found->typing->loose)
+        return type;
+    return type->kind == DV_KIND_ANY ? NULL : dv_plain_type(type->kind);
+}
+
+static new_column *column_for(survey *s, const dv_filled_column *filled, const dv_type *known, bool has_types)
 {
     const char *name = filled->name;
     new_column *column = g_hash_table_lookup(s->by_name, name);
@@ -105,7 +120,7 @@ static new_column *column_for(survey *s, const dv_filled_column *filled, bool ha
     column->name = dv_arena_copy(s->arena, dv_slice_of(name));
     column->type = g_hash_table_lookup(s->stated_types, name);
     if (!column->type)
-        column->type = filled->type;
+        column->type = known;
     if (!column->type && s->schemaless && has_types)
         column->type = &dv_bson_value_type;
     g_hash_table_insert(s->by_name, (char *)column->name, column);
@@ -124,8 +139,9 @@ static bool take_findings(dv_chunk *chunk, void *data, dv_error *err)
     for (size_t i = 0; i < found->count; i++)
         if ((!s->existing || !dv_table_column(s->existing, found->columns[i].name)) &&
             (!found->columns[i].if_used || found->guesses[i].longest > 0))
-            dv_guess_merge(&column_for(s, &found->columns[i], has_types)->guess,
-                           &found->guesses[i]);
+            dv_guess_merge(
+                &column_for(s, &found->columns[i], known_type(found, &found->columns[i]), has_types)->guess,
+                &found->guesses[i]);
     if (s->columns->len <= DV_MAX_COLUMNS)
         return true;
     dv_fail(err, "the input has more fields than the limit of %d columns", DV_MAX_COLUMNS);
@@ -212,7 +228,21 @@ static void add_stated_fields(survey *s, const dv_settings *settings)
 {
     for (const char *const *pair = dv_setting_list(settings, "schema.types"); *pair; pair += 2)
         if (!strchr(pair[0], '.'))
-            column_for(s, &(dv_filled_column){.name = pair[0]}, true);
+            column_for(s, &(dv_filled_column){.name = pair[0]}, NULL, true);
+}
+
+/* With no schema.key, the source's key, if all its columns are there under their names. */
+static void inherit_key(dv_table *table, const dv_table *source, dv_arena *arena)
+{
+    size_t *key = dv_arena_new(arena, size_t, source->key_count);
+    for (size_t i = 0; i < source->key_count; i++) {
+        const dv_column *column = dv_table_column(table, source->columns[source->key[i]].name);
+        if (!column)
+            return;
+        key[i] = (size_t)(column - table->columns);
+    }
+    table->key = key;
+    table->key_count = source->key_count;
 }
 
 static dv_table *make_table(const survey *s, const dv_settings *settings, dv_error *err)
@@ -245,7 +275,8 @@ dv_table *dv_survey(dv_sources *sources, const dv_mapping *mapping, const dv_cod
                 stated_types, by_name, columns,  .schemaless = schemaless};
     if (!parse_stated_types(&s, settings, err))
         return NULL;
-    bool headers_may_do = existing || schemaless || g_hash_table_size(stated_types) > 0;
+    const dv_table_source *source = sources->reading.table;
+    bool headers_may_do = existing || schemaless || source || g_hash_table_size(stated_types) > 0;
     if (headers_may_do && !dv_sources_skim(sources, take_findings, &s, err))
         return NULL;
     if (s.keeps_documents)
@@ -253,5 +284,8 @@ dv_table *dv_survey(dv_sources *sources, const dv_mapping *mapping, const dv_cod
     if ((s.needs_scan || (!existing && !schemaless && columns->len == 0)) &&
         !scan(&s, sources, err))
         return NULL;
-    return check_stated_types(&s, settings, err) ? make_table(&s, settings, err) : NULL;
+    dv_table *table = check_stated_types(&s, settings, err) ? make_table(&s, settings, err) : NULL;
+    if (table && source && !existing && !schemaless && table->key_count == 0)
+        inherit_key(table, source->plan.table, arena);
+    return table;
 }

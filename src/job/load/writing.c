@@ -82,3 +82,31 @@ bool dv_truncate_first(dv_sources *sources, const dv_mapping *mapping, dv_store 
     dv_note(sources->context->notes, DV_INFO, "Emptied the table %s", table->name);
     return true;
 }
+
+bool dv_check_table_input(const dv_table_source *source, const dv_mapping *mapping,
+                          const dv_store *store, const dv_table *table, dv_arena *arena,
+                          dv_error *err)
+{
+    const dv_table *from = source->plan.table;
+    if (!from->query && !table->query && strcmp(source->store->name, store->name) == 0 &&
+        g_strcmp0(from->keyspace, table->keyspace) == 0 && strcmp(from->name, table->name) == 0)
+        return dv_fail(err, "the source and the target are the same table; check target.store.url "
+                            "and target.schema.table");
+    return source->has_documents || dv_mapping_bind(mapping, &(dv_source){.name = source->name},
+                                                    &source->fields, arena, err);
+}
+
+bool dv_check_counters(const dv_sources *sources, dv_store *store, const dv_table *table,
+                       dv_error *err)
+{
+    bool counts = false, empty = true;
+    for (size_t i = 0; sources->reading.table && i < table->column_count; i++)
+        counts |= table->columns[i].timing == DV_COUNTS;
+    if (counts && !store->driver->is_empty(store, table, &empty, err))
+        return false;
+    return empty || dv_setting_bool(sources->context->settings, "schema.truncate") ||
+           dv_fail(err,
+                   "counters would be added to those that %s has, so they are copied only "
+                   "into an empty table; schema.truncate empties it first",
+                   table->name);
+}

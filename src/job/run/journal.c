@@ -51,8 +51,8 @@ bool dv_journal_open(dv_journal *journal, dv_layers *layers, const char *command
         !dv_layers_are_sound(layers, err))
         return false;
     if (!job->steps[0].command)
-        return dv_fail(err, "the job does not say what to do; set job.command to load, unload or "
-                            "count, or give job.steps");
+        return dv_fail(err, "the job does not say what to do; set job.command to load, unload, "
+ "count, copy or verify, or give job.steps");
     if (!needs_state(job))
         return true;
     if (!open_state(journal, layers, command, job, err))

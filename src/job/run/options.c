@@ -3,7 +3,7 @@
 static const dv_option options[] = {
     {.name = "job.command",
      .type = DV_OPTION_CHOICE,
-     .choices = DV_CHOICES("load", "unload", "count"),
+     .choices = DV_CHOICES("load", "unload", "count", "copy", "verify"),
      .help =
          "What `davit run` does with a job that has no steps, and with a step that does not say."},
     {.name = "job.sql",

@@ -85,6 +85,10 @@ static bool run_command(run *r, const dv_step *step, const dv_context *context, 
         return dv_load(context, err);
     if (strcmp(step->command, "unload") == 0)
         return dv_unload(context, err);
+    if (strcmp(step->command, "copy") == 0)
+        return dv_copy(context, err);
+    if (strcmp(step->command, "verify") == 0)
+        return dv_verify(context, err);
     g_autoptr(GString) lines = g_string_new(NULL);
     bool counted = dv_count(context, lines, err);
     if (r->json && counted)
@@ -125,7 +129,8 @@ static bool move_rows(run *r, const dv_step *step, dv_context *context, cJSON *e
     bool done = run_command(r, step, context, err);
     context->outcome = NULL;
     dv_tally tally = since(context->ledger, &start);
-    r->changed |= strcmp(step->command, "count") != 0 && tally.written + tally.in_doubt > 0;
+    r->changed |= !g_strv_contains(DV_CHOICES("count", "verify"), step->command) &&
+                  tally.written + tally.in_doubt > 0;
     if (!done)
         return false;
     if (stamp->len > 0)
@@ -203,7 +208,7 @@ static bool run_step(run *r, const dv_step *step, size_t index, dv_error *err)
         context.log_directory = directory;
     }
     if (step->name && is_dry(&context) &&
-        g_strv_contains(DV_CHOICES("unload", "count"), step->command)) {
+        g_strv_contains(DV_CHOICES("unload", "count", "verify"), step->command)) {
         dv_note(context.notes, DV_INFO, "A dry run leaves out this step");
         return true;
     }

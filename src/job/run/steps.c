@@ -58,7 +58,7 @@ static bool read_step(dv_layers *layers, dv_occasion occasion, dv_job *job, dv_e
     bool has_command = dv_object_get(occasion.step, "command");
     bool has_sql = dv_object_get(occasion.step, "sql");
     if ((has_command && has_sql) || (!command && !has_command && !has_sql))
-        add_problem(layers, origin, "a step needs either a command (load, unload or count) or sql");
+        add_problem(layers, origin, "a step needs either a command (such as load or copy) or sql");
     job->steps[job->count++] =
         (dv_step){name, command, settings, is_own(settings, "before"), is_own(settings, "after")};
     return true;
@@ -77,6 +77,20 @@ static void check_only(dv_layers *layers, const dv_job *job)
     }
     add_problem(layers, dv_object_find(job->root->tree, DV_CHOICES("job", "only"))->origin,
                 message->str);
+}
+
+/* Statements that are meant for a copy's target must never reach its source. */
+static void check_statements(dv_layers *layers, const dv_step *step)
+{
+    const char *keys[] = {step->has_before ? "before" : NULL, step->has_after ? "after" : NULL};
+    for (size_t i = 0; g_strcmp0(step->command, "copy") == 0 && i < G_N_ELEMENTS(keys); i++) {
+        const dv_value *value =
+            keys[i] ? dv_object_find(step->settings->tree, DV_CHOICES("job", keys[i])) : NULL;
+        if (value && value->kind != DV_VALUE_NULL)
+            add_problem(layers, value->origin,
+                        "a copy has two databases, so give job.before and job.after as steps, "
+                        "each with its sql and store.url");
+    }
 }
 
 bool dv_read_job(dv_layers *layers, const char *command, const char *run_id, const char *run_date,
@@ -115,6 +129,8 @@ bool dv_read_job(dv_layers *layers, const char *command, const char *run_id, con
             return false;
     }
     check_only(layers, job);
+    for (size_t i = 0; i < job->count; i++)
+        check_statements(layers, &job->steps[i]);
     return true;
 }
 

@@ -8,7 +8,7 @@ extern const dv_section dv_run_section;
 
 typedef struct dv_step {
     const char *name;    /* NULL in a job without steps. */
-    const char *command; /* load, unload, count or sql; NULL where the job does not say. */
+    const char *command; /* As in job.command, or sql; NULL where the job does not say. */
     const dv_settings *settings;
     bool has_before, has_after; /* Of its own, not the whole job's. */
 } dv_step;

@@ -11,6 +11,7 @@ const dv_store_driver dv_cassandra_store = {
                                             &dv_cql_schema_section, &dv_cql_stats_section, NULL},
     .default_mode = DV_UPSERT,
     .null_to_unset = true,
+    .has_write_times = true,
 
     .open = dv_cql_open,
     .close = dv_cql_close,

@@ -105,6 +105,30 @@ static bool is_empty(dv_store *base, const dv_table *table, bool *empty, dv_erro
     return true;
 }
 
+static bool collect(dv_sqlite *store, const char *sql, GPtrArray *texts, dv_error *err)
+{
+    g_autoptr(sqlite3_stmt) list = dv_sqlite_prepare(store->db, sql, err);
+    while (list && sqlite3_step(list) == SQLITE_ROW)
+        for (int i = 0; i < sqlite3_column_count(list); i++)
+            g_ptr_array_add(texts, g_strdup(dv_sqlite_text(list, i)));
+    return list && dv_sqlite_finished(list, err);
+}
+
+static bool list_tables(dv_store *base, const char *keyspace, GPtrArray *names,
+                        GPtrArray *references, dv_error *err)
+{
+    (void)keyspace;
+    return collect((dv_sqlite *)base,
+                   "SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'table' "
+                   "AND name NOT GLOB 'sqlite_*'",
+                   names, err) &&
+           collect((dv_sqlite *)base,
+                   "SELECT s.name, t.name FROM sqlite_schema s, pragma_foreign_key_list(s.name) k "
+                   "JOIN sqlite_schema t ON t.name = k.\"table\" COLLATE NOCASE "
+                   "WHERE s.type = 'table' AND t.type = 'table'",
+                   references, err);
+}
+
 static bool truncate_table(dv_store *base, const dv_table *table, dv_error *err)
 {
     return dv_sqlite_delete_rows((dv_sqlite *)base, table, NULL, err);
@@ -156,9 +180,11 @@ const dv_store_driver dv_sqlite_store = {
     .sections = (const dv_section *const[]){&section, NULL},
     .default_mode = DV_INSERT,
     .creates_tables = true,
+    .has_loose_types = true,
     .open = open_store,
     .close = close_store,
     .describe = dv_sqlite_describe,
+    .list_tables = list_tables,
     .describe_query = dv_sqlite_describe_query,
     .extend = dv_sqlite_extend,
     .is_empty = is_empty,

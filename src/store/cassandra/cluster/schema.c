@@ -81,6 +81,14 @@ static const char *name_list(const dv_column *columns, size_t count, dv_arena *a
     return dv_arena_copy(arena, dv_slice_of(list->str));
 }
 
+static dv_timing timing_of(const dv_type *type, const dv_cql_column *details)
+{
+    if (type->code == DV_CQL_COUNTER)
+        return DV_COUNTS;
+    bool has_members = type->kind == DV_KIND_STRUCT && !g_str_has_prefix(type->name, "frozen<");
+    return details->has_cells || has_members ? DV_TIMED_IN_PARTS : DV_TIMED;
+}
+
 void dv_cql_complete_table(dv_cql_table *table, dv_column *columns, dv_arena *arena)
 {
     dv_table *common = &table->table;
@@ -95,6 +103,8 @@ void dv_cql_complete_table(dv_cql_table *table, dv_column *columns, dv_arena *ar
         table->has_statics |= role == DV_CQL_STATIC;
         if (role <= DV_CQL_CLUSTERING)
             key[common->key_count++] = i;
+        else
+            columns[i].timing = timing_of(columns[i].type, &table->details[i]);
     }
     /* A partition that has only static values has no clustering key. */
     for (size_t i = 0; i < common->key_count; i++)

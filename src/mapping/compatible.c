@@ -1,0 +1,232 @@
+#include "mapping/compatible.h"
+
+#include <float.h>
+
+#include "codec/convert.h"
+#include "codec/json/writer.h"
+#include "core/bounds.h"
+
+enum {
+    UUID_CHARACTERS = 36,
+    SCALAR_CHARACTERS = 48,
+    INT64_DIGITS = 19
+};
+
+static bool is_unbounded(const dv_type *type)
+{
+    return type->length == 0 ||
+           (type->kind != DV_KIND_DECIMAL && type->length >= DV_MAX_FIELD_BYTES);
+}
+
+static bool is_long_enough(const dv_type *to, const dv_type *from)
+{
+    return is_unbounded(to) || (from->length > 0 && from->length <= to->length);
+}
+
+static int64_t least(const dv_type *type)
+{
+    return type->min || type->max ? type->min : INT64_MIN;
+}
+
+static int64_t greatest(const dv_type *type)
+{
+    return type->min || type->max ? type->max : INT64_MAX;
+}
+
+static int64_t digits_of(int64_t value)
+{
+    int64_t digits = 0;
+    for (; value != 0; value /= 10)
+        digits++;
+    return digits;
+}
+
+static bool holds_integer(const dv_type *to, const dv_type *from)
+{
+    int64_t digits = MAX(digits_of(least(from)), digits_of(greatest(from)));
+    switch (to->kind) {
+    case DV_KIND_INTEGER:
+        return least(to) <= least(from) && greatest(to) >= greatest(from);
+    case DV_KIND_DECIMAL:
+        return to->length == 0 || (to->scale >= 0 && (int64_t)to->length - to->scale >= digits);
+    case DV_KIND_FLOAT:
+        return digits <= FLT_DIG;
+    case DV_KIND_DOUBLE:
+        return digits <= DBL_DIG;
+    default:
+        return to->kind == DV_KIND_VARINT || to->kind == DV_KIND_NUMERIC;
+    }
+}
+
+static bool holds_decimal(const dv_type *to, const dv_type *from)
+{
+    if (to->kind == DV_KIND_DECIMAL && to->length == 0)
+        return true;
+    if (from->length == 0)
+        return to->kind == DV_KIND_VARINT && from->kind == DV_KIND_VARINT;
+    int64_t whole = (int64_t)from->length - from->scale;
+    switch (to->kind) {
+    case DV_KIND_DECIMAL:
+        return to->scale >= from->scale && (int64_t)to->length - to->scale >= whole;
+    case DV_KIND_INTEGER:
+        return from->scale <= 0 && least(to) < 0 && whole < digits_of(greatest(to));
+    case DV_KIND_VARINT:
+        return from->scale <= 0;
+    default:
+        return (to->kind == DV_KIND_DOUBLE || to->kind == DV_KIND_NUMERIC) &&
+               from->length <= DBL_DIG;
+    }
+}
+
+static bool holds_as_text(const dv_type *to, const dv_type *from)
+{
+    if (from->kind == DV_KIND_TEXT)
+        return is_long_enough(to, from) && !(to->flags & ~from->flags & DV_TYPE_ASCII);
+    bool is_short = from->kind != DV_KIND_VARINT && from->kind != DV_KIND_DECIMAL &&
+                    from->kind != DV_KIND_BLOB && from->kind < DV_KIND_DURATION;
+    uint32_t needed = from->kind == DV_KIND_UUID      ? UUID_CHARACTERS
+                      : from->kind == DV_KIND_INTEGER ? INT64_DIGITS + 1
+                                                      : SCALAR_CHARACTERS;
+    return is_unbounded(to) || (is_short && to->length >= needed);
+}
+
+static bool holds_parts(const dv_type *to, const dv_type *from)
+{
+    bool is_sequence = from->kind >= DV_KIND_LIST && from->kind <= DV_KIND_VECTOR;
+    if (to->kind == DV_KIND_LIST ? !is_sequence
+                                 : to->kind != from->kind || to->length != from->length)
+        return false;
+    bool holds = to->part_count == from->part_count;
+    for (size_t i = 0; holds && i < to->part_count; i++)
+        holds = dv_type_holds(to->parts[i], from->parts[i]) &&
+                (to->kind != DV_KIND_STRUCT || strcmp(to->part_names[i], from->part_names[i]) == 0);
+    return holds;
+}
+
+bool dv_type_holds(const dv_type *to, const dv_type *from)
+{
+    if (to->kind == DV_KIND_ANY || to->kind == DV_KIND_OPAQUE || from->kind == DV_KIND_ANY)
+        return true;
+    if (to->kind == DV_KIND_TEXT)
+        return holds_as_text(to, from);
+    if (to->kind == DV_KIND_JSON)
+        return from->kind != DV_KIND_TEXT && from->kind != DV_KIND_OPAQUE;
+    if (dv_type_is_nested(to))
+        return holds_parts(to, from);
+    bool takes_doubles = to->kind == DV_KIND_DOUBLE || to->kind == DV_KIND_NUMERIC ||
+                         (to->kind == DV_KIND_DECIMAL && to->length == 0);
+    switch (from->kind) {
+    case DV_KIND_BOOLEAN:
+        return to->kind == DV_KIND_BOOLEAN || to->kind == DV_KIND_INTEGER;
+    case DV_KIND_INTEGER:
+        return holds_integer(to, from);
+    case DV_KIND_VARINT:
+    case DV_KIND_DECIMAL:
+        return holds_decimal(to, from);
+    case DV_KIND_FLOAT:
+    case DV_KIND_DOUBLE:
+    case DV_KIND_NUMERIC:
+        return takes_doubles || to->kind == from->kind;
+    case DV_KIND_DATE:
+        return to->kind == DV_KIND_DATE || to->kind == DV_KIND_TIMESTAMP;
+    case DV_KIND_TIME:
+    case DV_KIND_TIMESTAMP:
+        return to->kind == from->kind && to->scale >= from->scale;
+    default:
+        return to->kind == from->kind && is_long_enough(to, from) &&
+               !(to->flags & ~from->flags & DV_TYPE_TIME_BASED);
+    }
+}
+
+static bool is_same_type(const dv_type *a, const dv_type *b)
+{
+    bool same = a->kind == b->kind && a->flags == b->flags && a->min == b->min &&
+                a->max == b->max && a->length == b->length && a->scale == b->scale &&
+                a->part_count == b->part_count;
+    for (size_t i = 0; same && i < a->part_count; i++)
+        same = is_same_type(a->parts[i], b->parts[i]) &&
+               (a->kind != DV_KIND_STRUCT || strcmp(a->part_names[i], b->part_names[i]) == 0);
+    return same;
+}
+
+/* The codec reads a blank as null and a long number as the nearest float, as suits a file. This
+ * lets neither happen to a stored value. */
+typedef struct transfer {
+    dv_converter base;
+    const dv_converter *next;
+    const dv_formatter *as_json; /* Only the value's own type can name its members. */
+    bool may_be_null, may_round;
+} transfer;
+
+static bool is_same_number(const dv_cell *before, const dv_cell *after, dv_arena *arena)
+{
+    if (before->tag == after->tag || before->tag == DV_FLOAT ||
+        (before->tag == DV_DOUBLE && before->real == after->real))
+        return true;
+    dv_cell given = *before;
+    given.tag = given.tag == DV_TEXT ? DV_NUMERAL : given.tag;
+    dv_number a, b;
+    if (!dv_number_of_cell(&a, &given, arena) || !dv_number_of_cell(&b, after, arena) ||
+        a.class != DV_FINITE)
+        return true;
+    dv_number_trim(&a);
+    dv_number_trim(&b);
+    return a.count == b.count &&
+           (a.count == 0 || (a.scale == b.scale && memcmp(a.digits, b.digits, a.count) == 0));
+}
+
+static bool convert(const dv_converter *converter, dv_cell *cell, dv_arena *arena, dv_error *err)
+{
+    const transfer *self = (const transfer *)converter;
+    if (self->as_json) {
+        dv_buffer text = {0};
+        bool written = self->as_json->format(self->as_json, cell, &text, err);
+        *cell = dv_buffer_to_cell(&text, DV_JSON, arena);
+        if (!written)
+            return false;
+    }
+    const dv_cell before = *cell;
+    if (!self->next->convert(self->next, cell, arena, err))
+        return false;
+    if (cell->tag == DV_NULL && !self->may_be_null)
+        return dv_reject(err,
+                         "the value is blank text, which %s cannot hold; list it in "
+                         "codec.nullStrings to copy it as null",
+                         converter->type->name);
+    bool is_real = cell->tag == DV_FLOAT || cell->tag == DV_DOUBLE;
+    return !is_real || self->may_round || is_same_number(&before, cell, arena) ||
+           dv_reject(err,
+                     "the number has more digits than %s keeps; codec.roundingStrategy "
+                     "allows rounding",
+                     converter->type->name);
+}
+
+bool dv_fit_converter(const dv_typing *typing, size_t field, const char *column,
+                      const dv_converter **converter, dv_arena *arena, dv_error *err)
+{
+    const dv_type *from = typing->types[field], *to = (*converter)->type;
+    bool has_null_strings = dv_codec_null_text(typing->codec, column) != NULL;
+    if (typing->only_compares || field >= typing->first_time ||
+        (is_same_type(to, from) && !typing->loose && !has_null_strings)) {
+        *converter = NULL;
+        return true;
+    }
+    bool has_parts = dv_type_is_nested(from) && dv_type_is_nested(to);
+    if ((has_parts || !typing->checks_values) && !dv_type_holds(to, from))
+        return dv_fail(err,
+                       "column \"%s\" is %s, which cannot hold every value of %s; widen it, %s",
+                       column, to->name, from->name,
+                       has_parts ? "or convert the values in schema.query"
+                                 : "or set schema.onNarrowing = check to copy the values that fit "
+                                   "and reject the others");
+    transfer *made = dv_arena_new(arena, transfer, 1);
+    *made = (transfer){.base = {convert, to, (*converter)->keeps_text},
+                       .next = *converter,
+                       .may_be_null = has_null_strings,
+                       .may_round =
+                           dv_codec_rules(typing->codec, column)->rounding != DV_ROUND_UNNECESSARY};
+    if (dv_type_is_nested(from) && (to->kind == DV_KIND_TEXT || to->kind == DV_KIND_JSON))
+        made->as_json = dv_codec_formatter(typing->codec, column, from, DV_SYNTAX_JSON);
+    *converter = &made->base;
+    return true;
+}
