@@ -54,6 +54,8 @@ typedef struct dv_write_plan {
      * only as long as each `write`. */
     bool replaces;
     const char *replace_where; /* The user's SQL condition; NULL for all rows. */
+    /* Each timed column has slots for its write time and, as a DV_TIMESTAMP, its expiry. */
+    bool copies_times;
 } dv_write_plan;
 
 typedef struct dv_read_plan {

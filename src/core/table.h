@@ -7,6 +7,7 @@
 typedef enum dv_timing {
     DV_UNTIMED,
     DV_TIMED,          /* One write time and TTL, which writetime() and ttl() give. */
+    DV_TIMED_SHARED,   /* The same, of a value that the rows of a partition share. */
     DV_TIMED_IN_PARTS, /* One for each item or member. */
     DV_COUNTS,         /* A write adds to the old value. */
 } dv_timing;
@@ -19,6 +20,11 @@ typedef struct dv_column {
     bool generated; /* Can be read, never written. */
     dv_timing timing;
 } dv_column;
+
+static inline bool dv_column_is_timed(const dv_column *column)
+{
+    return column->timing == DV_TIMED || column->timing == DV_TIMED_SHARED;
+}
 
 typedef struct dv_table {
     const char *keyspace; /* May be NULL. */

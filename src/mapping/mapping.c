@@ -275,7 +275,7 @@ bool dv_mapping_preserves(const dv_mapping *mapping, const dv_table *table, cons
                           dv_attribute attribute)
 {
     if (mapping->copies_times)
-        return column->timing == DV_TIMED;
+        return dv_column_is_timed(column);
     if (!mapping->preserves[attribute] || dv_table_is_key(table, column))
         return false;
     const dv_type *type = column->type;

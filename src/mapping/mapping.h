@@ -23,7 +23,7 @@ bool dv_mapping_is_plain(const dv_mapping *mapping);
 /* Adds the columns that its entries name. */
 void dv_mapping_add_targets(const dv_mapping *mapping, dv_names *names);
 
-/* Before planning a load: each DV_TIMED column takes its write time and expiry from fields. */
+/* Before planning a load: each timed column takes its write time and expiry from fields. */
 void dv_mapping_copy_times(dv_mapping *mapping);
 
 /* A column that a source would fill. */

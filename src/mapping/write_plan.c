@@ -349,6 +349,7 @@ dv_write_plan *dv_mapping_plan_write(dv_mapping *mapping, const dv_table *table,
     int mode = dv_setting_choice(mapping->settings, "mode");
     mapping->plan =
         (dv_write_plan){.table = table, .mode = mode < 0 ? default_mode : (dv_write_mode)mode};
+    mapping->plan.copies_times = mapping->copies_times;
     g_array_set_size(mapping->slots, 0);
     g_array_set_size(mapping->intakes, 0);
     dv_names_free(mapping->wanted);

@@ -89,6 +89,7 @@ def test_the_target_has_settings_of_its_own_and_its_secrets_are_masked(davit):
 def test_a_second_copy_is_refused_unless_it_replaces_the_first(davit):
     davit.script("create table t (id, name);" + numbered(10))
     davit(*COPY)
+    davit.script("insert into t values (11, 'new')")
     assert "second copy" in davit(*COPY, code=3).err
     davit(*COPY, "--schema.truncate", "true")
     davit(*COPY, "--schema.replace", "true")

@@ -50,9 +50,13 @@ static void settle_times(const dv_table_source *source, dv_batch *batch, size_t 
 {
     dv_cell *cells = dv_batch_row(batch, row);
     const dv_cell *clock = &cells[source->width];
-    bool has_time = false;
+    const dv_table *table = source->plan.table;
+    /* With only shared values and part of a key, it is no row at all. */
+    bool has_time = dv_cell_is_absent(&cells[table->key[table->key_count - 1]]);
     for (size_t i = source->typing.first_time; i < source->width; i += 2) {
-        has_time |= !dv_cell_is_absent(&cells[i]);
+        const dv_term *selection = source->plan.selection;
+        const dv_column *column = &table->columns[selection[i].arguments - selection];
+        has_time |= column->timing == DV_TIMED && !dv_cell_is_absent(&cells[i]);
         if (cells[i + 1].tag == DV_INT)
             cells[i + 1] = dv_integer_cell(DV_TIMESTAMP, clock->integer + cells[i + 1].integer);
     }

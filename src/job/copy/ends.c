@@ -45,23 +45,23 @@ static void add_term(dv_table_source *source, const char *name, dv_term term)
 
 static dv_term call(const char *function, const dv_term *argument)
 {
-    return (dv_term){DV_TERM_CALL, .text = function, .arguments = argument,
-                     .argument_count = argument != NULL};
+    return (dv_term){DV_TERM_CALL, .text = function, .arguments = argument, .argument_count = 1};
 }
 
 static void select_times(dv_table_source *source)
 {
     const dv_table *table = source->plan.table;
     for (size_t i = 0; i < table->column_count; i++) {
-        if (table->columns[i].timing != DV_TIMED)
+        if (!dv_column_is_timed(&table->columns[i]))
             continue;
         for (const char *const *function = DV_CHOICES("writetime", "ttl"); *function; function++)
             add_term(source,
                      dv_arena_printf(&source->arena, "%s(%s)", *function, table->columns[i].name),
                      call(*function, &source->plan.selection[i]));
     }
+    static const dv_term now = {DV_TERM_CALL, .text = "now"};
     if (source->plan.selection_count > source->typing.first_time)
-        add_term(source, "clock", call("currenttimestamp", NULL));
+        add_term(source, "clock", call("totimestamp", &now));
 }
 
 bool dv_open_table(dv_table_source *source, const dv_context *context, dv_store *store,

@@ -144,10 +144,15 @@ static dv_start after_finished_run(const decision *d, dv_error *err)
     bool matters = policy == IF_LOADED_SKIP || (policy == IF_LOADED_FAIL && would_add_copies(d));
     if (!matters || d->earlier.written == 0 || !is_same_load(d))
         return start_afresh(d, NULL, err);
-    bool emptied, same = false, goes_on = false;
-    if (!was_emptied(d, &emptied, err) ||
-        (!emptied && !compare_input(d, UINT64_MAX, true, &same, err)) ||
-        (same && !input_goes_on(d, &goes_on, err)))
+    bool emptied, goes_on = false;
+    if (!was_emptied(d, &emptied, err))
+        return DV_START_REFUSED;
+    /* A table that has changed still has most of the rows that were copied from it. */
+    bool same =
+        !emptied && d->at.sources->reading.table && (policy == IF_LOADED_FAIL || is_own_work(d));
+    if (!emptied && !same &&
+        (!compare_input(d, UINT64_MAX, true, &same, err) ||
+         (same && !input_goes_on(d, &goes_on, err))))
         return DV_START_REFUSED;
     if (!same || goes_on)
         return start_afresh(d, NULL, err);

@@ -110,7 +110,8 @@ static const dv_type *known_type(const findings *found, const dv_filled_column *
     return type->kind == DV_KIND_ANY ? NULL : dv_plain_type(type->kind);
 }
 
-static new_column *column_for(survey *s, const dv_filled_column *filled, const dv_type *known, bool has_types)
+static new_column *column_for(survey *s, const dv_filled_column *filled, const dv_type *known,
+                              bool has_types)
 {
     const char *name = filled->name;
     new_column *column = g_hash_table_lookup(s->by_name, name);
@@ -140,7 +141,8 @@ static bool take_findings(dv_chunk *chunk, void *data, dv_error *err)
         if ((!s->existing || !dv_table_column(s->existing, found->columns[i].name)) &&
             (!found->columns[i].if_used || found->guesses[i].longest > 0))
             dv_guess_merge(
-                &column_for(s, &found->columns[i], known_type(found, &found->columns[i]), has_types)->guess,
+                &column_for(s, &found->columns[i], known_type(found, &found->columns[i]), has_types)
+                     ->guess,
                 &found->guesses[i]);
     if (s->columns->len <= DV_MAX_COLUMNS)
         return true;

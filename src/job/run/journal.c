@@ -13,8 +13,8 @@ bool dv_read_new_job(dv_layers *layers, const char *command, cJSON *run, dv_job 
 static bool needs_state(const dv_job *job)
 {
     return !dv_setting_bool(job->root, "engine.dryRun") &&
-           (job->uses_run || job->steps[0].name || *dv_setting_list(job->root, "job.before") ||
-            *dv_setting_list(job->root, "job.after"));
+           (job->uses_run || job->steps[0].name || strcmp(job->steps[0].command, "copy") == 0 ||
+            *dv_setting_list(job->root, "job.before") || *dv_setting_list(job->root, "job.after"));
 }
 
 /* The ends of the first step and the names of all, so that a mended job finishes its run instead of
@@ -52,7 +52,7 @@ bool dv_journal_open(dv_journal *journal, dv_layers *layers, const char *command
         return false;
     if (!job->steps[0].command)
         return dv_fail(err, "the job does not say what to do; set job.command to load, unload, "
- "count, copy or verify, or give job.steps");
+                            "count, copy or verify, or give job.steps");
     if (!needs_state(job))
         return true;
     if (!open_state(journal, layers, command, job, err))

@@ -56,7 +56,7 @@ static dv_table *table_to_fill(verification *v, dv_error *err)
 {
     if (v->target.has_documents)
         return dv_survey(&v->inputs[DV_SOURCE_SIDE], v->mapping, v->comparison.codec, NULL, false,
- &v->arena, err);
+                         &v->arena, err);
     dv_table *table = dv_arena_new(&v->arena, dv_table, 1);
     *table = *v->target.plan.table;
     table->query = NULL;

@@ -86,7 +86,9 @@ static dv_timing timing_of(const dv_type *type, const dv_cql_column *details)
     if (type->code == DV_CQL_COUNTER)
         return DV_COUNTS;
     bool has_members = type->kind == DV_KIND_STRUCT && !g_str_has_prefix(type->name, "frozen<");
-    return details->has_cells || has_members ? DV_TIMED_IN_PARTS : DV_TIMED;
+    if (details->has_cells || has_members)
+        return DV_TIMED_IN_PARTS;
+    return details->role == DV_CQL_STATIC ? DV_TIMED_SHARED : DV_TIMED;
 }
 
 void dv_cql_complete_table(dv_cql_table *table, dv_column *columns, dv_arena *arena)

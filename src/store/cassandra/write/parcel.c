@@ -53,7 +53,7 @@ static bool add_part(dv_cql_parcel *parcel, const dv_cql_part *part, const dv_ce
 /* An empty collection is how some tools write that a row has none. */
 static bool has_only_statics(const dv_cql_recipe *recipe, const dv_cell *cells)
 {
-    if (recipe->statics.count == 0)
+    if (recipe->statics.count == 0 && !recipe->copying.statics.statement)
         return false;
     size_t absent = 0;
     for (size_t i = 0; i < recipe->row_slots->len; i++) {
@@ -75,18 +75,92 @@ static bool writes_something(const dv_cql_part *part, const dv_cell *cells)
     return part->always;
 }
 
-bool dv_cql_parcel_add(dv_cql_parcel *parcel, const dv_cql_recipe *recipe, const dv_cell *cells,
-                       size_t row, int64_t write_time, dv_arena *scratch)
+/* In microseconds; later than any where there is none. */
+static int64_t moment_in(const dv_cell *cells, size_t slot)
+{
+    if (slot == DV_CQL_NO_SLOT || dv_cell_is_absent(&cells[slot]))
+        return INT64_MAX;
+    return (int64_t)((uint64_t)cells[slot].integer * G_USEC_PER_SEC + cells[slot].nanos / 1000);
+}
+
+static bool have_same_times(const dv_cell *cells, const dv_cql_timed *a, const dv_cql_timed *b)
+{
+    return moment_in(cells, a->time) == moment_in(cells, b->time) &&
+           moment_in(cells, a->expiry) == moment_in(cells, b->expiry);
+}
+
+/* Moves the oldest of the values that are left, and those written with it, to `sent`. Nulls have no
+ * times, and go with the first. Returns whether there was any. */
+static bool take_oldest(const dv_cql_copying *copying, bool statics, dv_cell *left, dv_cell *sent)
+{
+    const dv_cql_timed *end = copying->values + copying->count, *oldest = NULL;
+    for (const dv_cql_timed *at = copying->values; at < end; at++)
+        if (at->is_static == statics && left[at->value].tag != DV_UNSET &&
+            (!oldest || moment_in(left, at->time) < moment_in(left, oldest->time)))
+            oldest = at;
+    for (const dv_cql_timed *at = copying->values; at < end; at++) {
+        bool taken = oldest && at->is_static == statics &&
+                     (left[at->value].tag == DV_NULL || have_same_times(left, at, oldest));
+        sent[at->value] = taken ? left[at->value] : (dv_cell){0};
+        if (taken)
+            left[at->value].tag = DV_UNSET;
+    }
+    bool timed = oldest && oldest->time != DV_CQL_NO_SLOT;
+    sent[copying->time] = timed ? left[oldest->time] : (dv_cell){0};
+    /* A TTL of 0 is none, whatever the table's default; so a value that is overdue gets 1. */
+    int64_t now = g_get_real_time() / G_USEC_PER_SEC;
+    bool expires = timed && !dv_cell_is_absent(&left[oldest->expiry]);
+    sent[copying->ttl] =
+        dv_integer_cell(DV_INT, expires ? MAX(left[oldest->expiry].integer - now, 1) : 0);
+    return oldest != NULL;
+}
+
+/* Cassandra does not tell a row marker's times. It gets those of the oldest value, as it has in a
+ * row that was inserted and then updated. */
+static bool add_copy(dv_cql_parcel *parcel, const dv_cql_recipe *recipe, const dv_cell *cells,
+                     int64_t write_time, dv_arena *scratch)
+{
+    const dv_cql_copying *copying = &recipe->copying;
+    size_t size = copying->width * sizeof *cells;
+    dv_cell *left = memcpy(dv_arena_alloc(scratch, size), cells, size);
+    dv_cell *sent = memcpy(dv_arena_alloc(scratch, size), cells, size);
+    /* Cassandra keeps an empty collection of cells as none. */
+    for (const dv_cql_timed *at = copying->values; at < copying->values + copying->count; at++)
+        if (at->time == DV_CQL_NO_SLOT && left[at->value].tag >= DV_ITEMS && !left[at->value].size)
+            left[at->value].tag = DV_UNSET;
+    bool fits = true;
+    if (!has_only_statics(recipe, cells)) {
+        take_oldest(copying, false, left, sent);
+        fits = add_part(parcel, &copying->insert, sent, write_time, scratch);
+        while (fits && take_oldest(copying, false, left, sent))
+            fits = add_part(parcel, &copying->update, sent, write_time, scratch);
+    }
+    while (fits && take_oldest(copying, true, left, sent))
+        fits = add_part(parcel, &copying->statics, sent, write_time, scratch);
+    return fits;
+}
+
+static bool add_row(dv_cql_parcel *parcel, const dv_cql_recipe *recipe, const dv_cell *cells,
+                    int64_t write_time, dv_arena *scratch)
 {
     const dv_cql_form *form = has_only_statics(recipe, cells) ? &recipe->statics : &recipe->whole;
-    const dv_cql_parcel before = *parcel;
+    size_t statements = parcel->statements;
     bool fits = true;
     /* A statement with only the key would make a row that outlives its values' TTLs. */
     for (size_t i = 0; form->count > 1 && i < form->count && fits; i++)
         if (writes_something(&form->parts[i], cells))
             fits = add_part(parcel, &form->parts[i], cells, write_time, scratch);
-    if (fits && parcel->statements == before.statements)
+    if (fits && parcel->statements == statements)
         fits = add_part(parcel, form->parts, cells, write_time, scratch);
+    return fits;
+}
+
+bool dv_cql_parcel_add(dv_cql_parcel *parcel, const dv_cql_recipe *recipe, const dv_cell *cells,
+                       size_t row, int64_t write_time, dv_arena *scratch)
+{
+    const dv_cql_parcel before = *parcel;
+    bool fits =
+        (recipe->copying.count ? add_copy : add_row)(parcel, recipe, cells, write_time, scratch);
     if (fits)
         dv_buffer_add(&parcel->rows, &row, sizeof row);
     else

@@ -77,8 +77,8 @@ static bool make_form(const maker *maker, dv_cql_form *form, const GPtrArray *ke
     do {
         const dv_assignment *first = values->len ? values->pdata[0] : key->pdata[0];
         g_autoptr(GPtrArray) alike = g_ptr_array_new();
-        dv_cql_sketch sketch = {maker->recipe->table, maker->plan->mode, key, alike,
-                                first->write_time,    first->ttl};
+        dv_cql_sketch sketch = {maker->recipe->table, maker->plan->mode, key,  alike,
+                                first->write_time,    first->ttl,        false};
         take_alike(&sketch, values, alike);
         if (values->len > 0 && maker->recipe->effects.conditional)
             return dv_fail(err, "only schema.mode = upsert can give columns different TTLs");
@@ -131,6 +131,52 @@ static void note_assignment(const maker *maker, const dv_assignment *assignment)
     }
 }
 
+static bool add_copying_part(const maker *maker, const dv_cql_sketch *sketch, dv_cql_part *part,
+                             dv_error *err)
+{
+    return add_part(maker, &(dv_cql_form){part, 0}, sketch, err);
+}
+
+static bool make_copying(const maker *maker, const GPtrArray *key, const GPtrArray *partition_key,
+                         const GPtrArray *values, const GPtrArray *statics, dv_error *err)
+{
+    dv_cql_copying *copying = &maker->recipe->copying;
+    if (maker->plan->mode != DV_UPSERT)
+        return dv_fail(err,
+                       "only schema.mode = upsert keeps write times; set schema.writeTimes = drop");
+    g_autoptr(GPtrArray) own = g_ptr_array_new();
+    dv_cql_sketch sketch = {maker->recipe->table, DV_UPSERT, key, .values = own};
+    copying->values = dv_arena_new(&maker->session->arena, dv_cql_timed, values->len);
+    copying->count = values->len;
+    copying->width = maker->plan->slot_count;
+    for (size_t i = 0; i < values->len; i++) {
+        const dv_assignment *at = values->pdata[i];
+        bool is_static = dv_cql_details(sketch.table, at->column)->role == DV_CQL_STATIC;
+        copying->values[i] =
+            (dv_cql_timed){at->value.slot, at->write_time ? at->write_time->slot : DV_CQL_NO_SLOT,
+                           at->ttl ? at->ttl->slot : DV_CQL_NO_SLOT, is_static};
+        if (!is_static)
+            g_ptr_array_add(own, values->pdata[i]);
+        if (at->write_time && at->ttl) {
+            sketch.write_time = at->write_time;
+            sketch.ttl = at->ttl;
+        }
+    }
+    if (!sketch.ttl)
+        return dv_fail(err,
+                       "no column of the target takes a write time; set schema.writeTimes = drop");
+    copying->time = sketch.write_time->slot;
+    copying->ttl = sketch.ttl->slot;
+    maker->recipe->whole = (dv_cql_form){&copying->insert, 1};
+    dv_cql_sketch unmarked = sketch, shared = sketch;
+    unmarked.unmarked = true;
+    shared.key = partition_key;
+    shared.values = statics;
+    return add_copying_part(maker, &sketch, &copying->insert, err) &&
+           (own->len == 0 || add_copying_part(maker, &unmarked, &copying->update, err)) &&
+           (statics->len == 0 || add_copying_part(maker, &shared, &copying->statics, err));
+}
+
 static bool from_table(const maker *maker, dv_error *err)
 {
     dv_cql_recipe *recipe = maker->recipe;
@@ -164,6 +210,8 @@ static bool from_table(const maker *maker, dv_error *err)
         return dv_fail(err, "there is nothing to update: every mapped column is in the key");
     if (table->imagined)
         return true;
+    if (plan->copies_times)
+        return make_copying(maker, key, partition_key, values, statics, err);
     return make_form(maker, &recipe->whole, key, values, err) &&
            (statics->len == 0 || has_own_row ||
             make_form(maker, &recipe->statics, partition_key, statics, err));

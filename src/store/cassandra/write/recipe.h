@@ -30,6 +30,21 @@ typedef struct dv_cql_form {
     size_t count;
 } dv_cql_form;
 
+/* The slots of a value that is copied. One with no times of its own has DV_CQL_NO_SLOT for them. */
+typedef struct dv_cql_timed {
+    size_t value, time, expiry;
+    bool is_static;
+} dv_cql_timed;
+
+/* For a plan that copies times: statements that take every column, and are sent once for each write
+ * time and expiry that a row has, with the other columns unset. */
+typedef struct dv_cql_copying {
+    dv_cql_timed *values;
+    size_t count, width;
+    size_t time, ttl; /* The slots from which every statement takes these. */
+    dv_cql_part insert, update, statics;
+} dv_cql_copying;
+
 typedef struct dv_cql_recipe {
     const dv_cql_table *table;
     dv_cql_effects effects;
@@ -37,6 +52,7 @@ typedef struct dv_cql_recipe {
     dv_cql_form whole;
     /* For a row that has nothing in `row_slots`, as a partition with only static values has. */
     dv_cql_form statics;
+    dv_cql_copying copying; /* In place of the forms, where it has values. */
     GArray *row_slots;
     GArray *key_slots;     /* What the partition depends on; none where we cannot tell. */
     GPtrArray *statements; /* All of them. */

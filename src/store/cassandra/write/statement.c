@@ -75,7 +75,7 @@ const char *dv_cql_compose(const dv_cql_sketch *sketch, GArray *variables, dv_ar
     g_autoptr(GString) text = g_string_new(NULL);
     composer composer = {sketch, text, variables, arena};
     bool deletes = sketch->mode == DV_DELETE;
-    if (deletes || sketch->mode == DV_UPDATE || sketch->table->has_counters) {
+    if (deletes || sketch->mode == DV_UPDATE || sketch->unmarked || sketch->table->has_counters) {
         g_string_printf(text, "%s %s", deletes ? "DELETE FROM" : "UPDATE", sketch->table->cql_name);
         put_using(&composer);
         put_pairs(&composer, sketch->values, " SET ", ", ", DV_CQL_AS_PAYLOAD);

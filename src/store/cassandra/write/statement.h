@@ -8,6 +8,7 @@ typedef struct dv_cql_sketch {
     dv_write_mode mode;
     const GPtrArray *key, *values;   /* Of dv_assignment. */
     const dv_term *write_time, *ttl; /* May be NULL. */
+    bool unmarked;                   /* An upsert that leaves the row's marker as it is. */
 } dv_cql_sketch;
 
 /* Appends a dv_cql_variable, with no type yet, for each marker. */
