@@ -45,8 +45,9 @@ typedef enum dv_type_flag {
     /* A UUID, date, time or timestamp that is kept as DV_TEXT: checked, then left as written if
      * that is an ISO form, and otherwise rewritten in one. */
     DV_TYPE_KEPT_AS_TEXT = 1 << 7,
-    DV_TYPE_ANY_VALUE = 1 << 8, /* Not only a document: any BSON value, with its type kept. */
-    DV_TYPE_OBJECT_ID = 1 << 9, /* Text that a document keeps as an ObjectId. */
+    DV_TYPE_ANY_VALUE = 1 << 8,  /* Not only a document: any BSON value, with its type kept. */
+    DV_TYPE_OBJECT_ID = 1 << 9,  /* Text that a document keeps as an ObjectId. */
+    DV_TYPE_SQL_ARRAY = 1 << 10, /* A list whose text in braces is PostgreSQL's, not CQL. */
 } dv_type_flag;
 
 typedef struct dv_type {

@@ -3,6 +3,7 @@
 #include "codec/json/bson.h"
 #include "codec/json/document.h"
 #include "codec/json/nested.h"
+#include "codec/json/sql_array.h"
 #include "codec/json/writer.h"
 
 /* What DSBulk accepts in a field of text. */
@@ -113,9 +114,21 @@ static bool name_part(const builder *made, size_t part)
     return dv_fail_within(made->err, type->kind == DV_KIND_MAP && part == 0 ? "a key" : "an item");
 }
 
+/* A further dimension, which a text or JSON item would otherwise take in. */
+static bool is_dimension(const dv_type *item, const dv_cell *cell)
+{
+    return cell->tag == DV_ITEMS
+               ? !dv_type_is_nested(item)
+               : cell->tag == DV_JSON && item->kind == DV_KIND_TEXT && cell->bytes[0] == '[';
+}
+
 static inline bool convert_part(const builder *made, size_t part, dv_cell *cell)
 {
     const dv_converter *converter = made->target->parts[part];
+    const dv_type *type = made->target->base.type;
+    if (G_UNLIKELY(type->flags & DV_TYPE_SQL_ARRAY) && is_dimension(converter->type, cell))
+        return dv_reject(made->err, "has more dimensions than its column declares; declare them, "
+                                    "as in text[][]");
     if (G_UNLIKELY(cell->tag == DV_JSON) && converter->type->kind != DV_KIND_TEXT &&
         converter->type->kind != DV_KIND_JSON)
         dv_extended_unwrap(cell, made->arena);
@@ -276,6 +289,10 @@ static bool convert_text(const nested *target, dv_cell *cell, dv_arena *arena, d
         return true;
     }
     bool is_json = cell->tag == DV_JSON;
+    if (!is_json && type->flags & DV_TYPE_SQL_ARRAY && text.data[0] == '{')
+        return dv_read_sql_array(text, cell, arena)
+                   ? convert_cells(target, cell, arena, err)
+                   : dv_reject(err, "expected %s as JSON, or as in {a,\"b c\",NULL}", type->name);
     dv_json_lexer json = dv_json_lex(text, is_json ? 0 : LENIENT_JSON, arena);
     if (read_whole(target, &json, cell, err))
         return true;

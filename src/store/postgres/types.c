@@ -104,8 +104,8 @@ static bool describe_array(dv_pg *store, dv_pg_type *type, int modifier, int dim
         describe_scalar(type, "", -1);
         return true;
     }
-    type->base =
-        (dv_type)TYPE(LIST, ARRAY, .flags = DV_TYPE_NULL_ITEMS, .parts = item, .part_count = 1);
+    type->base = (dv_type)TYPE(LIST, ARRAY, .flags = DV_TYPE_NULL_ITEMS | DV_TYPE_SQL_ARRAY,
+                               .parts = item, .part_count = 1);
     type->binary = dimensions <= 1 && dv_pg_type_of(*item)->binary;
     return true;
 }

@@ -1,0 +1,375 @@
+"""What is particular to PostgreSQL. test_stores.py has the rest."""
+
+import json
+import random
+import time
+from decimal import Decimal
+
+import psycopg2
+import pytest
+
+from postgres_proxy import LEFT_OPEN, REPLY_LOST, REQUEST_LOST, Proxy
+from postgres_server import Server
+from stores.postgres import PostgreSQL, database
+
+pytestmark = pytest.mark.xdist_group("postgres")
+db = pytest.fixture(database, name="db")
+ANY_ERRORS = ("-maxErrors", -1)
+STATES = [pytest.param((), id="receipts"), pytest.param(("--job.state", "store"), id="table")]
+
+# Values in PostgreSQL's own spelling. Those of the first group have a binary form in davit.
+BINARY = {
+    "numeric": ["0", "0.000", "-1.50", "1e-40", "1e40", "123456789012345678.9", "0.00001234",
+                "9999.9999", "10000", "1e-16383", "1e99999", "NaN", "Infinity", "-Infinity"],
+    "numeric(4, -2)": ["123400"], "real": ["-0", "1e-45", "3.4028235e38", "NaN"],
+    "date": ["4714-11-24 BC", "0001-12-31 BC", "5874897-12-31", "infinity", "-infinity"],
+    "timestamp": ["4714-11-24 00:00 BC", "294276-12-31 23:59:59.999999", "infinity"],
+    "timestamptz(3)": ["1999-12-31 23:59:59.999+05", "-infinity"], "time": ["24:00", "01:02:03.4"],
+    "char(3)": ["a", "é表x"], "varchar(2)": ["ab"], "name": ["n"], "mood": ["very ok"],
+    "positive": ["1.25"], "jsonb": ['{"a": [1.10, 1e30]}', '"text"', "1", "true"],
+    "json": ['{"a":1,"a":2}'], "bytea": ["\\x00ff"],
+    "int[]": ["{}", "{1,NULL,3}"], "mood[]": ['{sad,"very ok"}'], "positive[]": ["{1.5}"],
+    "text[]": ['{"",NULL,"NULL","a,b","q\\"\\\\","{}"}'], "bytea[]": ['{"\\\\x00ff"}'],
+    "uuid[]": ["{123e4567-e89b-42d3-a456-426614174000}"], "bool[]": ["{t,f}"],
+    "float8[]": ["{0.1,NaN,-Infinity,5e-324}"], "real[]": ["{0.1}"], "jsonb[]": ['{"[1]","{}"}'],
+    "numeric[]": ["{1.50,1e30,NaN}"], "date[]": ["{0044-03-15 BC,infinity}"],
+    "timestamptz[]": ['{"1969-12-31 23:59:59.5+00"}'], "time[]": ["{23:59:59.999999}"],
+    "timestamp[]": ['{"2024-01-01 12:00"}'],
+}
+TEXTUAL = {
+    "interval": ["1 year -2 days 03:04:05.678901", "2562047788:00:54"], "money": ["-12.34"],
+    "inet": ["10.0.0.1", "::1/64"], "inet[]": ["{10.0.0.1,10.0.0.0/8}"], "cidr": ["10.0.0.0/8"],
+    "macaddr": ["08:00:2b:01:02:03"], "bit(3)": ["101"], "varbit": ["1"], "xml": ["<a>b</a>"],
+    "timetz": ["01:02:03+04"], "point": ["(0.1,2)"], "box[]": ["{(1,1),(0,0);(2,2),(1,1)}"],
+    "tstzrange": ["[2024-01-01,)", "empty"], "tsvector": ["a:1 b"], "oid": ["4294967295"],
+    "pair": ['(1,"a b")', "(,)"], "int[][]": ["{{1,2},{3,NULL}}", "{}"], "code": ["101"],
+}
+CUSTOM_TYPES = """
+    CREATE TYPE mood AS ENUM ('sad', 'very ok'); CREATE TYPE pair AS (a int, b text);
+    CREATE DOMAIN positive AS numeric(5, 2) CHECK (VALUE > 0); CREATE DOMAIN code AS bit(3);
+"""
+
+
+def load(davit, db, text, *args, code=0):
+    davit.write("in.csv", text)
+    return davit.summary("load", "-url", "in.csv", *db.options("t"), *args, code=code)
+
+
+def numbered(count):
+    return [(i, f"row {i}") for i in range(count)]
+
+
+def text_of(rows):
+    return "id,v\n" + "".join(f"{key},{value}\n" for key, value in rows)
+
+
+def rows_of(db, table="t"):
+    return db.sql(f"SELECT * FROM {table} ORDER BY 1, 2")
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+@pytest.mark.parametrize("connector", ["csv", "json"])
+@pytest.mark.parametrize("method", ["copy", "arrays", "rows"])
+def test_every_type_comes_back_the_same(davit, db, method, connector):
+    types = BINARY if method == "copy" else BINARY | TEXTUAL
+    columns = ", ".join(f"c{i} {name}" for i, name in enumerate(types))
+    db.sql(f"{CUSTOM_TYPES} CREATE TABLE source (id numeric PRIMARY KEY, {columns});"
+           f"CREATE TABLE t (id numeric PRIMARY KEY, {columns})")
+    for i, values in enumerate(types.values()):
+        for j, value in enumerate(values):
+            db.sql(f"INSERT INTO source (id, c{i}) VALUES (%s, %s)", (100 * i + j, value))
+    if method == "rows":
+        db.sql("INSERT INTO t (id) SELECT id FROM source")
+    davit("unload", *db.options("source"), "-url", "out", "-c", connector)
+    result = davit("load", *db.options("t"), "-url", "out", "-c", connector, "--schema.mode",
+                   "update" if method == "rows" else "insert", code=(0, 1))
+    assert result.returncode == 0, davit.logged("*errors.log").decode()[:3000]
+    query = "SELECT r::text FROM {} r ORDER BY id"
+    assert db.sql(query.format("t")) == db.sql(query.format("source"))
+
+
+def test_decimals_keep_their_digits(davit, db):
+    chance = random.Random(1)
+    texts = [f"{chance.choice('+-')}{chance.randrange(1, 10 ** chance.randint(1, 30))}"
+             f"e{chance.randint(-30, 10)}" for _ in range(3000)]
+    db.sql("CREATE TABLE t (id int, v numeric)")
+    load(davit, db, text_of(enumerate(texts)))
+    expected = [f"{Decimal(text):f}" for text in texts]
+    assert [text for text, in db.sql("SELECT v::text FROM t ORDER BY id")] == expected
+    lines = davit("unload", *db.options("t")).stdout.decode().split()[1:]
+    assert sorted(lines) == sorted(f"{i},{text}" for i, text in enumerate(expected))
+
+
+@pytest.mark.parametrize("declared, good, bad", [
+    ("varchar(2)", "ab", "ab "), ("numeric(3, 1)", "1.5", "1.55"), ("numeric", "1", "1e-20000"),
+    ("timestamp(0)", "2024-01-01 00:00:01", "2024-01-01 00:00:01.5"), ("mood", "sad", "SECRET"),
+    ("positive", "1", "-1"), ("bit(3)", "101", "1010"), ("code", "101", "1010"),
+    ("inet", "::1", "SECRET"), ("int[][]", '"[[1],[2]]"', '"[[1,2],[3],[4,5,6]]"'),
+    ("jsonb", "1", '"""\\u0000"""'), ("tsquery", "a", "SECRET &"),
+])
+def test_a_value_that_would_change_is_rejected(davit, db, declared, good, bad):
+    db.sql(f"{CUSTOM_TYPES} CREATE TABLE t (id int, v {declared})")
+    result = davit("load", *db.options("t"), stdin=text_of(enumerate([good, bad, good])), code=1)
+    assert db.sql("SELECT id FROM t ORDER BY id") == [(0,), (2,)]
+    assert "SECRET" not in result.err
+
+
+def test_arrays_load_as_postgresql_writes_them(davit, db):
+    values = {"text[]": '{a,"b c",NULL,"NULL","q\\"\\\\",it\'s,1.50,true,"",\'a\'}', "int[]": "{}",
+              "int[][]": "{{1,2},{3,NULL}}", "bool[]": "{t,f}", "bytea[]": '{"\\\\x00ff"}',
+              "jsonb[]": '{"{\\"a\\": 1}",1,"\\"s\\""}', "timestamptz[]": '{"2024-01-01 00:00:00+00"}'}
+    columns = [f"c{i}" for i in range(len(values))]
+    db.sql(f"CREATE TABLE t ({', '.join(map(' '.join, zip(columns, values)))})")
+    fields = ['"' + value.replace('"', '""') + '"' for value in values.values()]
+    rest = "," * (len(columns) - 1)
+    bad = "".join(f'"{text}"{rest}\n' for text in ("{a", "{a,}", "{a}b", "{{a}}"))
+    load(davit, db, f"{','.join(columns)}\n{','.join(fields)}\n{bad}", code=1)
+    assert db.sql(f"SELECT {'::text, '.join(columns)}::text FROM t") == [tuple(values.values())]
+
+
+def test_an_array_may_have_more_dimensions_than_its_column(davit, db):
+    db.sql("CREATE TABLE t AS SELECT '{{1,2},{3,4}}'::int[] a, '[0:0]={5}'::int[] b")
+    result = davit("unload", *db.options("t"), "-c", "json")
+    assert json.loads(result.stdout) == {"a": [[1, 2], [3, 4]], "b": [5]}
+    assert "does not count from 1" in result.err
+
+
+@pytest.mark.parametrize("mode", ["insert", "upsert"])
+def test_each_kind_of_refusal_costs_one_row(davit, db, mode):
+    db.sql("""CREATE TABLE parent (v text PRIMARY KEY);
+        INSERT INTO parent VALUES ('ok'), ('checked'), ('raised'), ('dropped');
+        CREATE TABLE t (id int PRIMARY KEY, v text CHECK (v <> 'checked')
+                        REFERENCES parent DEFERRABLE INITIALLY DEFERRED);
+        CREATE FUNCTION judge() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF NEW.v = 'raised' THEN RAISE 'SECRET %', NEW.id USING ERRCODE = 'ZZ123'; END IF;
+            RETURN CASE WHEN NEW.v <> 'dropped' THEN NEW END; END $$;
+        CREATE TRIGGER judge BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION judge()""")
+    odd = {0: "checked", 1: "orphan", 700: "raised", 701: "dropped", 2999: "orphan"}
+    summary = load(davit, db, text_of((i, odd.get(i, "ok")) for i in range(3000)),
+                   "--schema.mode", mode, code=1)
+    assert (summary["rejected"], summary["skipped"]) == (4, 1)
+    assert rows_of(db) == [(i, "ok") for i in range(3000) if i not in odd]
+    assert b"SECRET 700" in davit.logged("*errors.log")
+    assert "SECRET" not in json.dumps(summary) + davit.logged("operation.log").decode()
+
+
+@pytest.mark.parametrize("declared, spellings", [
+    ("numeric", ["{}", "{}.0", "{}.00"]), ("text COLLATE loose", ["k{}", "K{}", "k{}"]),
+    ("char(9)", ["{}", "{} ", "{}  "]),
+])
+@pytest.mark.parametrize("mode", ["insert", "upsert", "update"])
+def test_keys_that_are_equal_but_spelled_otherwise(davit, db, declared, spellings, mode):
+    db.sql("CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', "
+           f"deterministic = false); CREATE TABLE t (id {declared} PRIMARY KEY, v int)")
+    if mode == "update":
+        db.insert("t", ["id"], [(spellings[0].format(key),) for key in range(40)])
+    rows = [(spellings[i].format(key), i) for key in range(40) for i in range(3)]
+    load(davit, db, text_of(rows), "--schema.mode", mode, *ANY_ERRORS, code=int(mode == "insert"))
+    assert db.sql("SELECT v, count(*) FROM t GROUP BY v") == [(0 if mode == "insert" else 2, 40)]
+
+
+def test_the_first_row_wins_in_every_unique_index(davit, db):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, v int UNIQUE)")
+    chance = random.Random(2)
+    rows = [(chance.randrange(20_000), chance.randrange(20_000)) for _ in range(3000)]
+    kept, values = {}, set()
+    for key, value in rows:
+        if key not in kept and value not in values:
+            kept[key] = value
+            values.add(value)
+    load(davit, db, text_of(rows), *ANY_ERRORS, code=1)
+    assert rows_of(db) == sorted(kept.items())
+
+
+@pytest.mark.parametrize("declared, following", [
+    ("serial", 3000), ("bigint GENERATED ALWAYS AS IDENTITY", 3000),
+    ("int GENERATED BY DEFAULT AS IDENTITY (START 5000)", 5000),
+    ("int GENERATED BY DEFAULT AS IDENTITY (INCREMENT -1 MAXVALUE 9999)", -1),
+])
+@pytest.mark.parametrize("mode", ["insert", "upsert"])
+def test_sequences_move_past_the_loaded_keys(davit, db, declared, following, mode):
+    db.sql(f"CREATE TABLE t (id {declared} PRIMARY KEY, v text CHECK (v <> 'bad'))")
+    load(davit, db, text_of(numbered(3000) + [(9000, "bad")]), "--schema.mode", mode, code=1)
+    assert db.sql("INSERT INTO t DEFAULT VALUES RETURNING id") == [(following,)]
+
+
+def test_defaults_functions_and_generated_columns(davit, db):
+    db.sql("CREATE TABLE t (id serial PRIMARY KEY, v text DEFAULT 'none', "
+           "size int GENERATED ALWAYS AS (length(v)) STORED)")
+    one = (*db.options("t"), "--store.maxConnections", 1)
+    davit("load", *one, "-c", "json", "--schema.allowMissingFields", "true",
+          stdin='{"v":"a"}\n{}\n{"v":"b"}\n')
+    davit("load", *one, "-m", "upper(x) = v", stdin="x\ncc\n")
+    assert rows_of(db) == [(1, "a", 1), (2, "none", 4), (3, "b", 1), (4, "CC", 2)]
+
+
+def test_queries(davit, db):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, v text)")
+    query = ("INSERT INTO t SELECT :id, ':no' || E'\\':no' || $a$:no$a$ /* /* */ :no */ || "
+             "(ARRAY[:v::text])[1:1]::text WHERE :id <> 3 -- :no\n;")
+    summary = davit.summary("load", *db.args, "-query", query, code=1,
+                            stdin="id,v\n1,a\n1,b\n2,c\n3,d\n")
+    assert (summary["written"], summary["rejected"], summary["skipped"]) == (2, 1, 1)
+    assert rows_of(db) == [(1, ":no':no:no{a}"), (2, ":no':no:no{c}")]
+    query = "SELECT id * 2 AS twice, '::1'::inet a FROM t ORDER BY id DESC; -- last"
+    assert davit("unload", *db.args, "-query", query).stdout == b"twice,a\n4,::1\n2,::1\n"
+    assert davit("count", *db.args, "-query", query).stdout == b"2\n"
+    for command in ("unload", "count"):
+        davit(command, *db.args, "-query", "DELETE FROM t RETURNING id", code=3)
+    assert len(rows_of(db)) == 2
+
+
+def test_tables_are_created_and_widened(davit, db):
+    create = ("--schema.create", "true", "--schema.key", "id")
+    text = "id,Price,at,code\n1,1.50,2024-01-01T00:00:00Z,007\n"
+    load(davit, db, text, *create, "-dryRun", "true")
+    assert db.tables() == []
+    load(davit, db, text, *create)
+    davit.write("more.jsonl", '{"id":2,"doc":{"a":1},"tags":["x"]}\n')
+    for dry in ("true", "false"):
+        davit("load", "-url", "more.jsonl", *db.options("t"), "--schema.onNewField", "add",
+              "--schema.types", '{tags:"list<text>"}', "-dryRun", dry)
+    assert db.sql('SELECT id, "Price"::text, code, doc, tags FROM t ORDER BY id') == [
+        (1, "1.50", "007", None, None), (2, None, None, {"a": 1}, ["x"])]
+
+
+def test_partitions_and_views(davit, db):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, v text) PARTITION BY RANGE (id);"
+           "CREATE TABLE low PARTITION OF t FOR VALUES FROM (0) TO (100);"
+           "CREATE TABLE high PARTITION OF t FOR VALUES FROM (100) TO (20000);"
+           "CREATE VIEW shown AS SELECT * FROM t")
+    rows = [(i, "v" * 400) for i in range(20_000)]
+    assert load(davit, db, text_of(rows[1:] + [(-1, "x")]), code=1)["rejected"] == 1
+    davit("load", *db.options("shown"), stdin=text_of(rows[:1]))
+    for name in ("t", "SHOWN", f"{db.schema}.t"):
+        lines = davit("unload", *db.options(name)).stdout.decode().splitlines()
+        assert sorted(lines) == sorted(text_of(rows).splitlines())
+    assert "did you mean shown" in davit("count", *db.options("shwon"), code=3).err
+
+
+def test_an_unload_sees_one_snapshot(davit, db):
+    db.sql("CREATE TABLE t AS SELECT id, repeat('o', 1000) v FROM generate_series(1, 40000) id")
+    with davit.start("unload", *db.options("t"), "--executor.maxMemory", "16MiB") as process:
+        start = process.stdout.readline()
+        db.sql("UPDATE t SET v = 'new' WHERE id % 10 = 0; INSERT INTO t VALUES (0, 'new')")
+        lines = (start + process.stdout.read()).decode().split()
+        assert process.wait() == 0
+    assert lines[1:] == [f"{i},{'o' * 1000}" for i in range(1, 40_001)]
+
+
+def test_a_replacement_spares_other_tables(davit, db):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (1, 'old');"
+           "CREATE TABLE child (id int REFERENCES t DEFERRABLE); INSERT INTO child VALUES (1)")
+    replace = ("--schema.replace", "true")
+    load(davit, db, "id,v\n2,new\n", *replace, code=3)
+    load(davit, db, "id,v\n1,new\n", *replace)
+    db.sql("CREATE TABLE fragile (id int REFERENCES t ON DELETE CASCADE)")
+    assert "fragile" in load(davit, db, "id,v\n1,newer\n", *replace, code=3)["errors"][0]
+    assert rows_of(db) == [(1, "new")]
+
+
+def test_passwords_and_few_privileges(davit, db):
+    role = db.schema
+    db.sql(f"""CREATE ROLE {role} LOGIN PASSWORD 'SECRET@/'; CREATE TABLE t (id serial, v text);
+        GRANT USAGE ON SCHEMA {role} TO {role}; GRANT INSERT ON t TO {role};
+        ALTER TABLE t ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t WITH CHECK (id < 9)""")
+    davit.write("pgpass", f"*:*:*:{role}:SECRET@/\n").chmod(0o600)
+    cases = [(":SECRET%40%2F", {}, 1), ("", {"PGPASSWORD": "SECRET@/"}, 1),
+             ("", {"PGPASSFILE": "pgpass"}, 1), (":SECRET", {}, 3), (":a@SECRET", {}, 3),
+             (":SECRET/a", {}, 3), (":SECRET%zz", {}, 3)]
+    for i, (password, environment, code) in enumerate(cases):
+        result = davit("load", "-db", db.url(role + password), "-t", "t", env=environment,
+                       stdin=f"id,v\n{i},a\n9,b\n", code=code)
+        assert "SECRET" not in result.err
+        assert code == 3 or "is not moved" in result.err
+    assert rows_of(db) == [(0, "a"), (1, "a"), (2, "a")]
+    assert b"SECRET" not in davit.logged("*")
+
+
+def test_a_signal_ends_a_wait_for_a_lock(davit, db):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, v text)")
+    davit.write("in.csv", text_of(numbered(1)))
+    other = psycopg2.connect(db.url())
+    other.cursor().execute("INSERT INTO t VALUES (0, 'other')")
+    with davit.start("load", "-url", "in.csv", *db.options("t")) as process:
+        eventually(lambda: db.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+        process.terminate()
+        assert process.wait(30) == 4
+    other.close()
+
+
+@pytest.mark.parametrize("state", STATES)
+def test_cut_connections_neither_lose_nor_double_rows(davit, db, state):
+    db.sql("CREATE TABLE t (id int, v text CHECK (id % 1000 <> 7))")
+    rows = numbered(6000)
+    davit.write("in.csv", text_of(rows))
+    faults = {2: REPLY_LOST, 5: REQUEST_LOST, 8: REPLY_LOST, 9: REPLY_LOST}
+    with Proxy(db.port, faults | ({} if state else {12: LEFT_OPEN})) as proxy:
+        summary = davit.summary("load", "-url", "in.csv", "-db", db.url(port=proxy.port), "-t", "t",
+                                "--executor.maxPerSecond", 10_000, *state, code=1)
+    assert not proxy.faults
+    assert (summary["rejected"], summary["in_doubt"]) == (6, 0)
+    assert rows_of(db) == [row for row in rows if row[0] % 1000 != 7]
+    assert sorted(davit.logged("*.bad").decode().splitlines()) == sorted(
+        text_of(rows[7::1000]).splitlines())
+    assert db.tables() == ["t"]
+
+
+def test_a_cut_during_an_unload_is_no_success(davit, db):
+    db.sql("CREATE TABLE t AS SELECT 1 id")
+    with Proxy(db.port, {0: REQUEST_LOST}, b"TO STDOUT") as proxy:
+        davit("unload", "-db", db.url(port=proxy.port), "-t", "t", "-url", "out", code=3)
+    assert not (davit.dir / "out/_manifest").exists()
+
+
+def kill_midway(davit, db, *command):
+    with davit.start(*command, "--executor.maxPerSecond", 5000):
+        eventually(lambda: db.sql("SELECT count(*) FROM t")[0][0] > 1500)
+
+
+def test_progress_in_the_database_outlives_the_disk(davit, db):
+    db.sql("CREATE TABLE t (id serial, v text)")
+    davit.write("in.csv", text_of(numbered(30_000)))
+    command = ("load", "-url", "in.csv", *db.options("t"), "--job.state", "store")
+    kill_midway(davit, db, *command)
+    assert db.tables() == ["_davit_progress", "t"]
+    davit(*command, "-logDir", "elsewhere")
+    assert (rows_of(db), db.tables()) == (numbered(30_000), ["t"])
+    assert db.sql("SELECT nextval('t_id_seq')") == [(30_000,)]
+
+
+def test_a_receipt_from_another_cluster_is_not_believed(davit, db):
+    db.sql("CREATE TABLE t (id int, v text)")
+    davit.write("in.csv", text_of(numbered(30_000)))
+    command = ("load", "-url", "in.csv", *db.options("t"))
+    kill_midway(davit, db, *command)
+    [(cluster,)] = db.sql("SELECT system_identifier::text FROM pg_control_system()")
+    path = next(davit.dir.glob("logs/state/load-*.json"))
+    path.write_text(path.read_text().replace(cluster, "1"))
+    assert davit.summary(*command, code=8)["in_doubt"] > 0
+    assert db.sql("SELECT count(*) - count(DISTINCT id) FROM t") == [(0,)]
+
+
+def test_a_load_outlives_crashes_of_the_server(davit):
+    server = Server("synchronous_commit=off", "wal_writer_delay=10s", "fsync=off")
+    try:
+        db = PostgreSQL(server.port)
+        db.sql("CREATE TABLE t (id int, v text); CHECKPOINT")
+        davit.write("in.csv", text_of(numbered(20_000)))
+        with davit.start("load", "-url", "in.csv", *db.options("t"), "--executor.maxPerSecond",
+                         10_000) as process:
+            for rows in (1000, 9000):
+                eventually(lambda: db.sql("SELECT count(*) FROM t")[0][0] > rows)
+                server.crash()
+                server.start()
+                db.connect()
+            assert process.wait(60) == 0, process.stderr.read()
+        assert rows_of(db) == numbered(20_000)
+    finally:
+        server.remove()
