@@ -8,6 +8,7 @@ from decimal import Decimal
 import psycopg2
 import pytest
 
+from harness import ROOT
 from postgres_proxy import LEFT_OPEN, REPLY_LOST, REQUEST_LOST, Proxy
 from postgres_server import Server
 from stores.postgres import PostgreSQL, database
@@ -123,7 +124,8 @@ def test_a_value_that_would_change_is_rejected(davit, db, declared, good, bad):
 def test_arrays_load_as_postgresql_writes_them(davit, db):
     values = {"text[]": '{a,"b c",NULL,"NULL","q\\"\\\\",it\'s,1.50,true,"",\'a\'}', "int[]": "{}",
               "int[][]": "{{1,2},{3,NULL}}", "bool[]": "{t,f}", "bytea[]": '{"\\\\x00ff"}',
-              "jsonb[]": '{"{\\"a\\": 1}",1,"\\"s\\""}', "timestamptz[]": '{"2024-01-01 00:00:00+00"}'}
+              "jsonb[]": '{"{\\"a\\": 1}",1,"\\"s\\""}',
+              "timestamptz[]": '{"2024-01-01 00:00:00+00"}'}
     columns = [f"c{i}" for i in range(len(values))]
     db.sql(f"CREATE TABLE t ({', '.join(map(' '.join, zip(columns, values)))})")
     fields = ['"' + value.replace('"', '""') + '"' for value in values.values()]
@@ -237,6 +239,13 @@ def test_tables_are_created_and_widened(davit, db):
               "--schema.types", '{tags:"list<text>"}', "-dryRun", dry)
     assert db.sql('SELECT id, "Price"::text, code, doc, tags FROM t ORDER BY id') == [
         (1, "1.50", "007", None, None), (2, None, None, {"a": 1}, ["x"])]
+
+
+def test_the_example(davit, db):
+    examples = ROOT / "conf/examples"
+    for _ in range(2):
+        davit("run", examples / "base.conf", "-f", examples / "postgres.conf", *db.args)
+    assert db.sql("SELECT count(*) FROM ports") == [(5,)]
 
 
 def test_partitions_and_views(davit, db):
