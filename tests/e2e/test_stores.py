@@ -136,7 +136,7 @@ def test_null_is_not_empty(davit, db):
     davit("load", *db.options("t"), stdin='id,v\n1,\n2,""\n')
     load_records(davit, db, [{"id": 3, "v": None}, {"id": 4, "v": ""}, {"id": 5}])
     assert rows_of(db) == [(1, None), (2, ""), (3, None), (4, ""), (5, None)]
-    lines = davit("unload", *db.options("t")).stdout.decode().splitlines()
+    lines = davit("unload", *db.options("t"), "-m", "id, v").stdout.decode().splitlines()
     assert sorted(lines[1:]) == ["1,", '2,""', "3,", '4,""', "5,"]
     assert davit("count", *db.options("t")).stdout == b"5\n"
 

@@ -1,6 +1,7 @@
 /* Cells as BSON. libbson's appenders want a bson_t for each level, and cannot take bytes back. */
 #include <math.h>
 
+#include "codec/digits.h"
 #include "codec/json/bson.h"
 #include "codec/json/nested.h"
 #include "codec/real.h"
@@ -114,11 +115,34 @@ static bson_type_t add_integer(dv_buffer *out, int64_t value)
     return dv_bson_add_int32(out, (int32_t)value);
 }
 
+/* Few digits and no exponent: both they and their power of ten are exact as doubles. */
+static bson_type_t add_short_numeral(dv_buffer *out, dv_slice numeral)
+{
+    if (numeral.size == 0 || numeral.size > SAFE_DOUBLE_DIGITS)
+        return BSON_TYPE_EOD;
+    bool negative = numeral.data[0] == '-';
+    int64_t digits = 0;
+    size_t point = 0;
+    for (size_t i = negative; i < numeral.size; i++) {
+        if (dv_is_digit(numeral.data[i]))
+            digits = digits * 10 + (numeral.data[i] - '0');
+        else if (numeral.data[i] == '.' && i > 0)
+            point = i;
+        else
+            return BSON_TYPE_EOD;
+    }
+    if (point == 0)
+        return add_integer(out, negative ? -digits : digits);
+    double real = (double)digits / (double)dv_powers_of_ten[numeral.size - point - 1];
+    return dv_bson_add_double(out, negative ? -real : real);
+}
+
 static bson_type_t add_numeral(dv_buffer *out, dv_slice numeral)
 {
+    bson_type_t type = add_short_numeral(out, numeral);
     char text[MAX_NUMERAL];
-    if (!terminate(numeral, text))
-        return BSON_TYPE_EOD;
+    if (type != BSON_TYPE_EOD || !terminate(numeral, text))
+        return type;
     double real;
     int64_t integer;
     if (!strpbrk(text, ".eE")) {

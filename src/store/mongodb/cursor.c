@@ -6,6 +6,7 @@
 #define BATCH_BYTES (256 * DV_KIB)
 #define BATCH_CELLS (64 * DV_KIB)
 #define FIRST_PAUSE_MICROSECONDS 100000
+#define DOCUMENTS_PER_REPLY 10000
 #define MAX_RETRIES 7
 
 typedef struct cursor {
@@ -93,7 +94,7 @@ static bool begin_query(cursor *self, dv_error *err)
     if (size == 0 || dv_bson_problem(all_bounds(self)))
         return dv_fail(err,
                        "the job's saved progress is damaged; --job.resume never starts afresh");
-    bson_t *options = BCON_NEW("batchSize", BCON_INT32(self->scan->batch_size));
+    bson_t *options = BCON_NEW("batchSize", BCON_INT32(DOCUMENTS_PER_REPLY));
     if (self->scan->by_id)
         BCON_APPEND(options, "hint", "{", "_id", BCON_INT32(1), "}", "sort", "{", "_id",
                     BCON_INT32(1), "}");

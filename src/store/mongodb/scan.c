@@ -6,8 +6,7 @@
 enum {
     DOCUMENTS_PER_RANGE = 25000,
     RANGES_PER_CURSOR = 8,
-    MOST_RANGES = 512,
-    BATCH_SIZE = 10000
+    MOST_RANGES = 512
 };
 
 char *dv_mongo_range(const char *start_name, dv_slice start, dv_slice max)
@@ -94,8 +93,7 @@ dv_scan *dv_mongo_open_scan(dv_store *opaque, const dv_read_plan *plan, size_t t
                             .table = plan->table,
                             .by_id = collection->has_id_index && !collection->has_collation,
                             .names = dv_names_new(),
-                            .width = plan->selection_count,
-                            .batch_size = BATCH_SIZE};
+                            .width = plan->selection_count};
     size_t connections = (size_t)dv_setting_integer(store->settings, "store.maxConnections");
     *traits = (dv_scan_traits){.cursors = MIN(threads, connections), .resumable = scan->by_id};
     if (select_columns(store, scan, plan, traits, err) &&

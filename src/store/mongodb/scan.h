@@ -11,7 +11,6 @@ typedef struct dv_mongo_scan {
     dv_names *names; /* Of the table's columns. */
     size_t *columns; /* For each cell. */
     size_t width;
-    int32_t batch_size;
 } dv_mongo_scan;
 
 dv_scan *dv_mongo_open_scan(dv_store *store, const dv_read_plan *plan, size_t threads,

@@ -68,6 +68,19 @@ static bool hash_key(const dv_writer *writer, const dv_cell *cells, uint64_t *ha
     return dv_mongo_hash_key(((const dv_mongo_writer *)writer)->key, dv_cell_slice(cells), hash);
 }
 
+/* One lane keeps the order of keys that `hash_key` cannot. A server on the same machine only spins
+ * when it has more writers than cores. */
+static size_t count_lanes(const dv_settings *settings, const dv_mongo_collection *collection,
+                          dv_write_mode mode)
+{
+    if (collection->has_collation || (!collection->has_unique_ids && mode != DV_INSERT))
+        return 1;
+    size_t most = (size_t)dv_setting_integer(settings, "store.maxConnections");
+    return dv_setting_given(settings, "store.maxConnections")
+               ? most
+               : MIN(most, MAX(g_get_num_processors(), 2));
+}
+
 dv_writer *dv_mongo_open_writer(dv_store *opaque, dv_write_plan *plan, const char *job,
                                 size_t memory, dv_write_traits *traits, dv_error *err)
 {
@@ -80,8 +93,7 @@ dv_writer *dv_mongo_open_writer(dv_store *opaque, dv_write_plan *plan, const cha
     writer->pipeline = pipeline_for(writer);
 
     const dv_mongo_collection *collection = plan->table->native;
-    size_t lanes = (size_t)dv_setting_integer(store->settings, "store.maxConnections");
-    lanes = collection->has_collation ? 1 : lanes;
+    size_t lanes = count_lanes(store->settings, collection, plan->mode);
     bool inserts = plan->mode == DV_INSERT || plan->mode == DV_IGNORE;
     *traits = (dv_write_traits){.lanes = lanes,
                                 .hash_key = collection->has_unique_ids ? hash_key : NULL,
@@ -91,8 +103,6 @@ dv_writer *dv_mongo_open_writer(dv_store *opaque, dv_write_plan *plan, const cha
                                 .adds_copies = inserts,
                                 .memory = MIN(lanes * MEMORY_PER_LANE, memory / 4),
                                 .max_retries = MAX_RETRIES};
-    if (!traits->hash_key && plan->mode != DV_INSERT)
-        traits->lanes = 1;
     return (dv_writer *)writer;
 }
 
