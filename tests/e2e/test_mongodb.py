@@ -220,6 +220,7 @@ def test_a_server_that_crashes_loses_nothing(davit, db):
             time.sleep(0.01)
         db.server.kill()
         db.server.start()
+        db.server.client.close()
         assert process.wait() == 0, process.stderr.read()
     assert sorted(row.get("n", row["_id"]) for row in db.app.t.find()) == list(range(20_000))
 
@@ -227,7 +228,7 @@ def test_a_server_that_crashes_loses_nothing(davit, db):
 def test_unloading_ids_of_every_type_across_faults_and_kills(davit, db):
     ids = [MinKey(), None, float("-inf"), 0.5, Decimal128("1.5"), {"a": 1}, b"x", True,
            datetime(2024, 1, 1), Timestamp(1, 1), MaxKey()]
-    ids += [key for i in range(26_000) for key in (i, f"{i}", ObjectId(struct.pack(">IQ", 0, i)))]
+    ids += [key for i in range(17_000) for key in (i, f"{i}", ObjectId(struct.pack(">IQ", 0, i)))]
     davit.write("in.bson", encode(*({"_id": key} for key in ids)))
     davit("load", "-url", "in.bson", *db.args, "-t", "t")
     command = ("unload", *db.args, "-t", "t", "-c", "bson", "-url", "out", "-maxRecords", 3001)

@@ -99,9 +99,16 @@ static bool begin_query(cursor *self, dv_error *err)
         BCON_APPEND(options, "hint", "{", "_id", BCON_INT32(1), "}", "sort", "{", "_id",
                     BCON_INT32(1), "}");
     self->at_start = bound(self, "after").data != NULL;
-    add_bound(options, "min", bound(self, self->at_start ? "after" : "min"));
-    add_bound(options, "max", bound(self, "max"));
-    self->found = dv_mongo_find(&self->link, self->scan->table, NULL, options, err);
+    /* An upper bound is never included, not even the one that the server assumes. So the last range
+     * has none, and asks for the greatest possible id by name. */
+    g_autoptr(bson_t) filter = NULL;
+    if (bound(self, "max").data) {
+        add_bound(options, "min", bound(self, self->at_start ? "after" : "min"));
+        add_bound(options, "max", bound(self, "max"));
+    } else if (self->scan->by_id) {
+        filter = BCON_NEW("_id", BCON_MAXKEY);
+    }
+    self->found = dv_mongo_find(&self->link, self->scan->table, filter, options, err);
     return self->found != NULL;
 }
 

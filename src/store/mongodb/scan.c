@@ -34,13 +34,25 @@ static bson_t *sample_ids(dv_mongo *store, const dv_table *table, size_t cursors
                        (int64_t)MIN(cursors * RANGES_PER_CURSOR, MOST_RANGES));
     if (size == 0)
         return bson_new();
-    return dv_mongo_ask(store, table->keyspace,
-                        BCON_NEW("aggregate", BCON_UTF8(table->name), "pipeline", "[", "{",
-                                 "$sample", "{", "size", BCON_INT64(size), "}", "}", "{", "$group",
-                                 "{", "_id", "$_id", "}", "}", "{", "$sort", "{", "_id",
-                                 BCON_INT32(1), "}", "}", "]", "cursor", "{", "batchSize",
-                                 BCON_INT64(size + 1), "}"),
-                        err);
+    /* clang-format off */
+    bson_t *command = BCON_NEW(
+        "aggregate", BCON_UTF8(table->name),
+        "pipeline", "[",
+            "{", "$sample", "{", "size", BCON_INT64(size), "}", "}",
+            "{", "$group", "{", "_id", "$_id", "}", "}",
+            "{", "$match", "{", "_id", "{",
+                "$nin", "[", BCON_MINKEY, BCON_MAXKEY, "]", "}", "}", "}",
+            "{", "$sort", "{", "_id", BCON_INT32(1), "}", "}",
+        "]",
+        "cursor", "{", "batchSize", BCON_INT64(size + 1), "}");
+    /* clang-format on */
+    return dv_mongo_ask(store, table->keyspace, command, err);
+}
+
+static const char *keep_range(dv_mongo *store, dv_slice min, dv_slice max)
+{
+    g_autofree char *range = dv_mongo_range("min", min, max);
+    return dv_arena_copy(&store->arena, dv_slice_of(range));
 }
 
 static const char *const *plan_ranges(dv_mongo *store, const dv_mongo_scan *scan, size_t cursors,
@@ -50,16 +62,18 @@ static const char *const *plan_ranges(dv_mongo *store, const dv_mongo_scan *scan
         scan->by_id ? sample_ids(store, scan->table, cursors, err) : bson_new();
     if (!sample)
         return NULL;
-    const char **ranges = dv_arena_new(&store->arena, const char *, MOST_RANGES + 2);
+    const char **ranges = dv_arena_new(&store->arena, const char *, MOST_RANGES + 3);
+    g_autoptr(bson_t) greatest = BCON_NEW("_id", BCON_MAXKEY);
     bson_iter_t id = dv_bson_members(dv_mongo_part(dv_mongo_bytes(sample), "cursor.firstBatch"));
-    dv_slice bound = {0};
+    dv_slice min = {0};
     size_t count = 0;
-    do {
-        dv_slice min = bound;
-        bound = count < MOST_RANGES && bson_iter_next(&id) ? dv_bson_raw(&id) : (dv_slice){0};
-        g_autofree char *range = dv_mongo_range("min", min, bound);
-        ranges[count++] = dv_arena_copy(&store->arena, dv_slice_of(range));
-    } while (bound.data);
+    for (bool more = scan->by_id; more;) {
+        more = count < MOST_RANGES && bson_iter_next(&id);
+        dv_slice max = more ? dv_bson_raw(&id) : dv_mongo_bytes(greatest);
+        ranges[count++] = keep_range(store, min, max);
+        min = max;
+    }
+    ranges[count] = keep_range(store, min, (dv_slice){0});
     return ranges;
 }
 
