@@ -189,20 +189,29 @@ const dv_converter *dv_codec_item_converter(dv_codec *codec, const char *column,
     return with_words(codec, &self->base);
 }
 
-/* Stands before a column's converter only where there are null strings. */
-typedef struct null_filter {
+/* Stands before a column's converter where there are null strings, or values beyond its kind. */
+typedef struct value_filter {
     dv_converter base;
     const dv_rules *rules;
     const dv_converter *next;
-} null_filter;
+} value_filter;
 
-static bool filter_nulls(const dv_converter *converter, dv_cell *cell, dv_arena *arena,
-                         dv_error *err)
+static bool filter_values(const dv_converter *converter, dv_cell *cell, dv_arena *arena,
+                          dv_error *err)
 {
-    const null_filter *self = (const null_filter *)converter;
-    if (!dv_rules_is_null(self->rules, cell))
-        return self->next->convert(self->next, cell, arena, err);
-    *cell = (dv_cell){.tag = DV_NULL};
+    const value_filter *self = (const value_filter *)converter;
+    if (self->rules->null_strings[0] && dv_rules_is_null(self->rules, cell)) {
+        *cell = (dv_cell){.tag = DV_NULL};
+        return true;
+    }
+    dv_cell given = *cell;
+    if (self->next->convert(self->next, cell, arena, err))
+        return true;
+    const dv_type *type = converter->type;
+    *cell = given;
+    if (!type->also_holds || !dv_is_written(cell) || !type->also_holds(type, dv_cell_slice(cell)))
+        return false;
+    cell->tag = DV_TEXT;
     return true;
 }
 
@@ -210,10 +219,10 @@ const dv_converter *dv_codec_converter(dv_codec *codec, const char *column, cons
 {
     const dv_rules *rules = use_rules(codec, column);
     const dv_converter *converter = dv_codec_item_converter(codec, column, type);
-    if (!rules->null_strings[0])
+    if (!rules->null_strings[0] && !type->also_holds)
         return converter;
-    null_filter *filter = dv_arena_alloc(&codec->arena, sizeof *filter);
-    *filter = (null_filter){{.convert = filter_nulls, .type = type}, rules, converter};
+    value_filter *filter = dv_arena_alloc(&codec->arena, sizeof *filter);
+    *filter = (value_filter){{.convert = filter_values, .type = type}, rules, converter};
     return &filter->base;
 }
 

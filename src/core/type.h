@@ -67,6 +67,9 @@ typedef struct dv_type {
     /* Values of the store's that lie beyond the kind, such as "infinity": NULL-ended, or NULL.
      * A cell holds one as DV_TEXT, spelled as here. */
     const char *const *words;
+    /* Whether text is a value that the column holds beyond its kind, such as the date 0000-00-00.
+     * That stays DV_TEXT. May be NULL. */
+    bool (*also_holds)(const struct dv_type *type, dv_slice text);
     int code; /* The store's own, such as a wire type. */
 } dv_type;
 

@@ -107,7 +107,7 @@ def test_each_type_at_its_extremes(davit, db):
     rows, expected = [], []
     for kind in kinds:
         good, bad = VALUES[kind]
-        for text in [*good, *bad]:
+        for text in [*good, *(text for text in bad if text not in db.also_holds.get(kind, ()))]:
             if text in good and text not in db.beyond.get(kind, ()):
                 value = db.stored(kind, text, good[text])
                 expected.append((len(rows), *(value if k == kind else None for k in kinds)))

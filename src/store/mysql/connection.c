@@ -64,12 +64,11 @@ static bool learn_server(dv_mysql *store, MYSQL *db, dv_error *err)
     if (!result)
         return false;
     MYSQL_ROW row = mysql_fetch_row(result);
-    g_autoptr(GString) mode =
-        g_string_new("STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION");
+    g_autoptr(GString) mode = g_string_new("STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION");
     g_auto(GStrv) modes = g_strsplit(row[0], ",", -1);
     for (char **each = modes; *each; each++)
         if (g_strv_contains(kept_modes, *each) ||
-            (store->access != DV_ACCESS_READ && strstr(*each, "ZERO")))
+            (store->access != DV_ACCESS_READ && strstr(*each, "ZERO") && !strstr(*each, "AUTO")))
             g_string_append_printf(mode, ",%s", *each);
     store->sql_mode = dv_arena_copy(&store->arena, dv_slice_of(mode->str));
     store->is_mariadb = mariadb_connection(db);

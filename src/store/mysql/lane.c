@@ -46,6 +46,9 @@ static bool set_up(dv_mysql_sender *sender, dv_error *err)
          !dv_mysql_run(db, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED", err)) ||
         (!writer->needs_utc && !dv_mysql_run(db, "SET time_zone = DEFAULT", err)))
         return false;
+    if (writer->gives_ids && !dv_mysql_runf(db, err, "SET sql_mode = '%s,NO_AUTO_VALUE_ON_ZERO'",
+                                            writer->store->sql_mode))
+        return false;
     sender->warning_room = room;
     sender->method = writer->method;
     if (sender->method == DV_MYSQL_JOIN)

@@ -103,7 +103,8 @@ void dv_mysql_add_row(dv_buffer *sql, const dv_mysql_writer *writer, const dv_ce
     for (const dv_mysql_target *target = writer->targets; target->name; target++) {
         if (target > writer->targets)
             dv_buffer_add_byte(sql, ',');
-        if (dv_mysql_is_unset(target, cells) && target->column->has_default)
+        if (dv_mysql_is_unset(target, cells) && target->column->has_default &&
+            !target->auto_increment)
             ADD(sql, "DEFAULT");
         else
             add_value(sql, target, cells);

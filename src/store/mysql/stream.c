@@ -19,7 +19,8 @@ typedef struct complaint {
 static bool needs_default(const dv_mysql_writer *writer, const dv_cell *cells)
 {
     for (const dv_mysql_target *target = writer->targets; target->name; target++)
-        if (target->column->has_default && dv_mysql_is_unset(target, cells))
+        if (target->column->has_default && !target->constant &&
+            cells[target->value->slot].tag <= (target->auto_increment ? DV_NULL : DV_UNSET))
             return true;
     return false;
 }

@@ -8,6 +8,7 @@
 #define MAX_DIGITS 65
 #define MAX_SCALE 30
 #define MAX_TIME_SCALE 6
+#define LONGEST_ODD_VALUE 32
 #define KEY_CHARACTERS 760 /* Of four bytes each, in InnoDB's longest index entry. */
 
 static const struct {
@@ -47,6 +48,29 @@ static void bound_integer(dv_type *type, unsigned bits, bool is_unsigned)
     }
     type->max = (int64_t)(UINT64_MAX >> (64 - bits + !is_unsigned));
     type->min = is_unsigned ? 0 : -type->max - 1;
+}
+
+static bool matches(const char *pattern, dv_slice text)
+{
+    g_autofree char *copy = g_strndup(text.data, MIN(text.size, LONGEST_ODD_VALUE));
+    return strlen(copy) == text.size && g_regex_match_simple(pattern, copy, G_REGEX_ANCHORED, 0);
+}
+
+static bool is_small_number(G_GNUC_UNUSED const dv_type *type, dv_slice text)
+{
+    return matches("(-1|-?[2-9]|-?[1-9]\\d\\d?)\\z", text);
+}
+
+/* A time beyond the day, or a date with a zero for its month or day. */
+static bool is_odd_time(const dv_type *type, dv_slice text)
+{
+    g_autofree char *pattern = g_strdup_printf(
+        "%s(\\.\\d{0,%d}0*)?\\z",
+        type->kind == DV_KIND_TIME   ? "(-\\d\\d\\d?|2[4-9]|[3-9]\\d|[1-8]\\d\\d):[0-5]\\d:[0-5]\\d"
+        : type->kind == DV_KIND_DATE ? "\\d{4}-(00-\\d\\d|\\d\\d-00)\\z"
+                                     : "\\d{4}-(00-\\d\\d|\\d\\d-00) \\d\\d:\\d\\d:\\d\\d",
+        type->scale);
+    return matches(pattern, text);
 }
 
 /* Takes the numbers in brackets, of which `second` is -1 if there is none. */
@@ -112,6 +136,10 @@ const dv_type *dv_mysql_type(const char *declared, const char *collation, dv_are
     uint64_t first =
         declared[word.size] == '(' ? g_ascii_strtoull(declared + word.size + 1, &end, 10) : 0;
     refine(type, bits, (unsigned)first, *end == ',' ? (int)g_ascii_strtoll(end + 1, NULL, 10) : -1);
+    if (type->kind == DV_KIND_BOOLEAN && type->code != DV_MYSQL_BITS)
+        type->also_holds = is_small_number;
+    else if (type->kind >= DV_KIND_DATE && type->kind <= DV_KIND_TIMESTAMP)
+        type->also_holds = is_odd_time;
     return type;
 }
 

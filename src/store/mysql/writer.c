@@ -8,6 +8,7 @@
 #include "store/sql/statement.h"
 
 #define MAX_RETRIES 10
+#define KEY_RUN_BITS 12
 #define LANE_MEMORY (2 * DV_MIB)
 
 static bool inserts(const dv_write_plan *plan)
@@ -36,12 +37,14 @@ static void list_targets(dv_mysql_writer *writer)
                                         ? NULL
                                         : dv_mysql_term_text(&assignment->value);
         writer->needs_utc |= is_instant;
+        writer->gives_ids |= native->auto_increment;
         *next++ = (dv_mysql_target){
             .name = dv_arena_copy(arena, dv_slice_of(name)),
             .column = column,
             .value = &assignment->value,
             .constant = constant ? dv_arena_copy(arena, dv_slice_of(constant)) : NULL,
             .is_key = is_key,
+            .auto_increment = native->auto_increment,
             /* A trigger may fill a null in; in a TIMESTAMP it can become the present time. */
             .refuses_null = is_slot && native->not_null && !native->auto_increment &&
                             (!writer->table->has_triggers || is_instant),
@@ -128,8 +131,17 @@ static bool separates_rows(const dv_mysql_writer *writer, size_t column)
     return true;
 }
 
+/* Neighbouring keys share a lane, so that lanes do not meet on pages that are filled in order. */
+static bool hash_run(const dv_writer *base, const dv_cell *cells, uint64_t *hash)
+{
+    const dv_cell *key = &cells[((const dv_mysql_writer *)base)->key_slot];
+    dv_cell run = dv_integer_cell(DV_INT, key->tag == DV_INT ? key->integer >> KEY_RUN_BITS : 0);
+    *hash = dv_cell_hash(&run, 0);
+    return key->tag == DV_INT;
+}
+
 /* Rows that can meet must share a lane. Where no column tells which those are, there is one. */
-static void deal_rows(const dv_mysql_writer *writer, dv_write_traits *traits)
+static void deal_rows(dv_mysql_writer *writer, dv_write_traits *traits)
 {
     const dv_write_plan *plan = writer->plan;
     const dv_mysql_table *table = writer->table;
@@ -147,6 +159,12 @@ static void deal_rows(const dv_mysql_writer *writer, dv_write_traits *traits)
         if (separates_rows(writer, index.columns[i]))
             key[traits->key_count++] = dv_sql_assignment(plan, index.columns[i])->value.slot;
     traits->key = key;
+    if (traits->key_count == 1 && index.count == 1 &&
+        plan->slots[key[0]].type->kind == DV_KIND_INTEGER) {
+        writer->key_slot = key[0];
+        traits->hash_key = hash_run;
+        traits->writer = (dv_writer *)writer;
+    }
     if (traits->key_count > 0 || (plan->mode == DV_INSERT && table->unique_count == 0))
         traits->lanes = writer->store->max_connections;
 }
@@ -240,6 +258,7 @@ dv_writer *dv_mysql_open_writer(dv_store *base, dv_write_plan *plan, const char 
                                                                       !fills_unique_index(writer)),
                                 .max_retries = MAX_RETRIES};
     deal_rows(writer, traits);
+    traits->adds_copies |= traits->hash_key && inserts(plan);
     traits->memory = traits->lanes * LANE_MEMORY;
     return (dv_writer *)writer;
 }

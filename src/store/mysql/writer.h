@@ -19,7 +19,7 @@ typedef struct dv_mysql_target {
     const dv_column *column;
     const dv_term *value;
     const char *constant; /* The text of a value that needs no cell, or NULL. */
-    bool is_key;
+    bool is_key, auto_increment;
     bool refuses_null, checked; /* Before a row is sent. */
 } dv_mysql_target;
 
@@ -33,6 +33,8 @@ typedef struct dv_mysql_writer {
     dv_mysql_method method;
     bool guards_key; /* A row may collide on a unique index that is not the key. */
     bool needs_utc;
+    bool gives_ids;  /* To an AUTO_INCREMENT column, where 0 must then stay 0. */
+    size_t key_slot; /* Of a key that is one integer. */
 
     const char *job;      /* NULL where no progress is kept in the database. */
     const char *progress; /* The table of marks, quoted. */

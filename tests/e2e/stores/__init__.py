@@ -15,6 +15,8 @@ class Database:
     types = {}
     # For each type, the texts in test_stores.VALUES that it cannot hold, and so must reject.
     beyond = {}
+    # For each type, those of its impossible texts that it does hold.
+    also_holds = {}
     modes = MODES
     has_transactions = True  # store.transactionSize, schema.replace, schema.replaceWhere
     has_foreign_keys = True

@@ -43,6 +43,7 @@ class MySQL(Database):
              "text": "mediumtext", "blob": "blob", "date": "date",
              "time": "time(6)", "timestamp": "datetime(6)", "json": "json"}
     beyond = {"double": {"NaN", "Infinity", "-Infinity"}}
+    also_holds = {"boolean": {"2"}, "time": {"25:00:00"}}
     quote = "`"
     kill_rows = 20_000
 
