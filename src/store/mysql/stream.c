@@ -1,5 +1,5 @@
 /* LOAD DATA LOCAL drops or alters a bad row with only a warning, and most do not say which row.
- * So once there are warnings, each row but the last gets a surplus field. The server remarks on
+ * So once there are warnings, each row gets a surplus field. The server remarks on
  * that too, and those markers divide the list of warnings by row. */
 #include <mysqld_error.h>
 
@@ -38,13 +38,11 @@ static bool encode(dv_mysql_sender *sender, dv_mysql_piece *piece)
             continue;
         if (needs_default(sender->writer, row->cells))
             return false;
-        if (traced && sender->sent->len > 0) {
-            stream->size--;
-            dv_buffer_add_text(stream, "\t.\n");
-        }
         for (const dv_mysql_target *target = sender->writer->targets; target->name; target++)
             if (!target->constant)
                 dv_mysql_add_field(stream, &row->cells[target->value->slot]);
+        if (traced)
+            dv_buffer_add_text(stream, ".\t");
         stream->data[stream->size - 1] = '\n';
         g_array_append_val(sender->sent, i);
     }
@@ -52,37 +50,45 @@ static bool encode(dv_mysql_sender *sender, dv_mysql_piece *piece)
     return true;
 }
 
-/* The server goes straight on to the next row, with no marker. */
-static bool ends_row(unsigned code)
+static bool breaks_check(unsigned code)
 {
     return code == ER_CONSTRAINT_FAILED || code == DV_MYSQL_CHECK_VIOLATED;
 }
 
-static bool drops_row(unsigned code)
+static bool lacks_parent(unsigned code)
 {
-    return ends_row(code) || code == ER_DUP_ENTRY || code == ER_DUP_ENTRY_WITH_KEY_NAME ||
-           code == ER_NO_REFERENCED_ROW || code == ER_NO_REFERENCED_ROW_2 ||
-           code == ER_NO_PARTITION_FOR_GIVEN_VALUE;
+    return code == ER_NO_REFERENCED_ROW || code == ER_NO_REFERENCED_ROW_2;
 }
 
-/* Lists the first warning of each row. False unless markers and drops all add up. */
-static bool locate(MYSQL_RES *warnings, size_t rows, size_t dropped, GArray *complaints)
+static bool drops_row(unsigned code)
+{
+    return breaks_check(code) || lacks_parent(code) || code == ER_DUP_ENTRY ||
+           code == ER_DUP_ENTRY_WITH_KEY_NAME || code == ER_NO_PARTITION_FOR_GIVEN_VALUE;
+}
+
+/* Lists the first warning of each row. False unless rows and drops add up exactly. A row that
+ * breaks a check gets no marker, and on some servers neither does an orphan. */
+static bool locate(MYSQL_RES *warnings, size_t rows, size_t dropped, bool marks_orphans,
+                   GArray *complaints)
 {
     size_t position = 0;
-    unsigned last = 0;
+    mysql_data_seek(warnings, 0);
+    g_array_set_size(complaints, 0);
     for (MYSQL_ROW row; (row = mysql_fetch_row(warnings));) {
         complaint next = {position, (unsigned)g_ascii_strtoull(row[1], NULL, 10), row[2]};
-        if (dv_mysql_is_advice(next.code))
+        bool is_marker = next.code == ER_WARN_TOO_MANY_RECORDS;
+        position +=
+            is_marker || breaks_check(next.code) || (!marks_orphans && lacks_parent(next.code));
+        dropped -= drops_row(next.code);
+        if (is_marker || dv_mysql_is_advice(next.code))
             continue;
-        last = next.code;
-        position += last == ER_WARN_TOO_MANY_RECORDS || ends_row(last);
-        dropped -= drops_row(last);
-        if (last != ER_WARN_TOO_MANY_RECORDS &&
-            (complaints->len == 0 ||
-             g_array_index(complaints, complaint, complaints->len - 1).position != next.position))
+        if (next.position >= rows)
+            return false;
+        if (complaints->len == 0 ||
+            g_array_index(complaints, complaint, complaints->len - 1).position != next.position)
             g_array_append_val(complaints, next);
     }
-    return dropped == 0 && (position == rows - 1 || (position == rows && ends_row(last)));
+    return dropped == 0 && position == rows;
 }
 
 static dv_mysql_verdict judge(dv_mysql_sender *sender, dv_write *write, dv_error *err)
@@ -91,7 +97,7 @@ static dv_mysql_verdict judge(dv_mysql_sender *sender, dv_write *write, dv_error
     size_t rows = sender->sent->len, dropped = rows - mysql_affected_rows(db);
     size_t warned = mysql_warning_count(db);
     bool traced = sender->traced_rows > 0;
-    if (dropped == 0 && warned == (traced ? rows - 1 : 0)) {
+    if (dropped == 0 && warned == (traced ? rows : 0)) {
         sender->traced_rows -= MIN(sender->traced_rows, rows);
         return DV_MYSQL_APPLIED;
     }
@@ -103,7 +109,8 @@ static dv_mysql_verdict judge(dv_mysql_sender *sender, dv_write *write, dv_error
         return DV_MYSQL_FAILED;
     g_autoptr(GArray) complaints = g_array_new(FALSE, FALSE, sizeof(complaint));
     if (mysql_num_rows(warnings) >= sender->warning_room ||
-        !locate(warnings, rows, dropped, complaints))
+        !(locate(warnings, rows, dropped, true, complaints) ||
+          locate(warnings, rows, dropped, false, complaints)))
         return DV_MYSQL_UNCLEAR;
 
     /* An altered row is in the table, and may be why a later one was dropped. */
