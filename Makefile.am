@@ -13,7 +13,7 @@ noinst_LIBRARIES = libdavit.a
 libdavit_a_SOURCES =
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
-EXTRA_DIST = ARCHITECTURE.md LICENSE autogen.sh docs schemas tests/servers
+EXTRA_DIST = ARCHITECTURE.md CHANGELOG.md LICENSE README.md autogen.sh docs schemas tests/servers
 
 # Each folder lists its own sources and unit tests.
 include src/cli/local.am
