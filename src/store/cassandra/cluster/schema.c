@@ -81,8 +81,10 @@ static const char *name_list(const dv_column *columns, size_t count, dv_arena *a
     return dv_arena_copy(arena, dv_slice_of(list->str));
 }
 
-static dv_timing timing_of(const dv_type *type, const dv_cql_column *details)
+dv_timing dv_cql_timing(const dv_type *type, const dv_cql_column *details)
 {
+    if (details->role <= DV_CQL_CLUSTERING)
+        return DV_UNTIMED;
     if (type->code == DV_CQL_COUNTER)
         return DV_COUNTS;
     bool has_members = type->kind == DV_KIND_STRUCT && !g_str_has_prefix(type->name, "frozen<");
@@ -105,8 +107,6 @@ void dv_cql_complete_table(dv_cql_table *table, dv_column *columns, dv_arena *ar
         table->has_statics |= role == DV_CQL_STATIC;
         if (role <= DV_CQL_CLUSTERING)
             key[common->key_count++] = i;
-        else
-            columns[i].timing = timing_of(columns[i].type, &table->details[i]);
     }
     /* A partition that has only static values has no clustering key. */
     for (size_t i = 0; i < common->key_count; i++)
@@ -148,6 +148,7 @@ static bool read_columns(dv_cql_session *session, dv_cql_table *table, const dv_
         columns[i].type = type;
         details[i].has_cells =
             dv_cql_is_collection(type) && !g_str_has_prefix(type->name, "frozen<");
+        columns[i].timing = dv_cql_timing(type, &details[i]);
         table->has_counters |= type->code == DV_CQL_COUNTER;
     }
     return true;

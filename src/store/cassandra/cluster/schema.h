@@ -50,3 +50,4 @@ bool dv_cql_execute(dv_store *store, const char *statements, dv_error *err);
 
 /* Sets what follows from the columns and their details, which are in order. */
 void dv_cql_complete_table(dv_cql_table *table, dv_column *columns, dv_arena *arena);
+dv_timing dv_cql_timing(const dv_type *type, const dv_cql_column *details);
