@@ -202,3 +202,14 @@ def test_invalid_json_is_rejected(davit, shared_data):
                             "--job.preflight", "false", code=1)
     assert summary["rejected"] >= len(samples)
     assert davit.rows("SELECT * FROM t") == []
+
+
+@pytest.mark.parametrize("ending", ["", "*/ x\n"])
+def test_many_unclosed_comments_are_one_reject_each(davit, ending):
+    """Searching anew for each one's end would take far longer than a test may."""
+    count = 150_000
+    davit.script("CREATE TABLE t (a)")
+    davit.write("a.jsonl", '{"a":1}\n' + '{"a":1 /* x\n' * count + ending)
+    summary = davit.summary("load", "-t", "t", "-url", "a.jsonl", "-dryRun", "true",
+                            "--connector.json.parserFeatures", "{ALLOW_COMMENTS=true}", code=2)
+    assert summary["written"] == 1 and summary["rejected"] >= count

@@ -30,12 +30,26 @@ static const char *pass_line_end(const dv_json_span *span, const char *at)
     return at + 1 + (*at == '\r' && at[1] == '\n');
 }
 
+/* After a broken record, each of many lines may open a comment with the same distant end. */
+static const char *comment_end(dv_json_span *span, const char *at)
+{
+    if (!(span->features & DV_JSON_COMMENTS) || span->end - at < 2 || memcmp(at, "/*", 2) != 0)
+        return dv_json_comment_end(at, span->end, span->features);
+    bool known = span->comment && span->comment <= at &&
+                 (!span->comment_end || span->comment_end - at >= (ptrdiff_t)strlen("/**/"));
+    if (!known) {
+        span->comment = at;
+        span->comment_end = dv_json_comment_end(at, span->end, span->features);
+    }
+    return span->comment_end;
+}
+
 /* `at` itself where there is no comment, or only one that is never closed. */
-static const char *pass_comment(const dv_json_span *span, const char *at)
+static const char *pass_comment(dv_json_span *span, const char *at)
 {
     if (!(span->features & (DV_JSON_COMMENTS | DV_JSON_YAML_COMMENTS)))
         return at;
-    const char *after = dv_json_comment_end(at, span->end, span->features);
+    const char *after = comment_end(span, at);
     if (span->at_end)
         return after ? after : at;
     return !after || after == span->end || (*at == '/' && at + 1 == span->end) ? NULL : after;
@@ -109,7 +123,7 @@ static inline const char *take_bracket(nesting *state, char bracket)
 }
 
 /* Just after the bracket that closes the object or array whose record begins at `start`. */
-static dv_json_place group_end(const dv_json_span *span, const char *start)
+static dv_json_place group_end(dv_json_span *span, const char *start)
 {
     nesting state;
     state.depth = 0;
@@ -130,7 +144,7 @@ static dv_json_place group_end(const dv_json_span *span, const char *start)
                 return (dv_json_place){.outcome = DV_JSON_FOUND, .at = at + 1};
         } else if (G_UNLIKELY(byte == '/' || byte == '#')) {
             /* One that is not closed here may be later, so what it holds never counts. */
-            const char *after = dv_json_comment_end(at, span->end, span->features);
+            const char *after = comment_end(span, at);
             if (!after)
                 break;
             byte = (char)(after > at ? ' ' : byte);
@@ -141,7 +155,7 @@ static dv_json_place group_end(const dv_json_span *span, const char *start)
     return span->at_end ? resume(span, start, TRUNCATED) : give_up(span, NULL);
 }
 
-const char *dv_json_pass_gap(const dv_json_span *span, const char *at, size_t *blanks, bool *open)
+const char *dv_json_pass_gap(dv_json_span *span, const char *at, size_t *blanks, bool *open)
 {
     for (*open = false;;) {
         const char *first = pass_indent(span, at), *after = NULL;
@@ -165,7 +179,7 @@ const char *dv_json_pass_gap(const dv_json_span *span, const char *at, size_t *b
 
 /* A stray quote can make a string that holds }{ look like the end of one object and the start of
  * another, so a second object on a line must at least begin as one. */
-static const char *before_neighbour(const dv_json_span *span, const char *at, bool *clean)
+static const char *before_neighbour(dv_json_span *span, const char *at, bool *clean)
 {
     *clean = *at == '{';
     if (!*clean || span->features)
@@ -177,7 +191,7 @@ static const char *before_neighbour(const dv_json_span *span, const char *at, bo
     return at;
 }
 
-const char *dv_json_line_end(const dv_json_span *span, const char *at, bool *clean)
+const char *dv_json_line_end(dv_json_span *span, const char *at, bool *clean)
 {
     for (*clean = true;;) {
         at = pass_indent(span, at);
@@ -194,7 +208,7 @@ const char *dv_json_line_end(const dv_json_span *span, const char *at, bool *cle
     }
 }
 
-const char *dv_json_document_end(const dv_json_span *span, const char *start)
+const char *dv_json_document_end(dv_json_span *span, const char *start)
 {
     dv_json_place place;
     if (*pass_indent(span, start) != '{') {
@@ -209,7 +223,7 @@ const char *dv_json_document_end(const dv_json_span *span, const char *start)
     return place.outcome == DV_JSON_HUNGRY ? NULL : place.at;
 }
 
-dv_json_place dv_json_first_array(const dv_json_span *span, const char *at)
+dv_json_place dv_json_first_array(dv_json_span *span, const char *at)
 {
     while (at && at < span->end) {
         if (*at == '[')
@@ -221,7 +235,7 @@ dv_json_place dv_json_first_array(const dv_json_span *span, const char *at)
                          "objects one after another, set it to MULTI_DOCUMENT");
 }
 
-dv_json_place dv_json_element_end(const dv_json_span *span, const char *start)
+dv_json_place dv_json_element_end(dv_json_span *span, const char *start)
 {
     const char *at = pass_indent(span, start);
     if (*at == '{' || *at == '[')
@@ -241,7 +255,7 @@ dv_json_place dv_json_element_end(const dv_json_span *span, const char *start)
 
 /* The next byte that counts, or the end of the span. `start` is that, with its indentation if it
  * begins a line. */
-static const char *next_token(const dv_json_span *span, const char *at, const char **start)
+static const char *next_token(dv_json_span *span, const char *at, const char **start)
 {
     for (bool fresh_line = false;;) {
         const char *first = pass_indent(span, at);
@@ -262,7 +276,7 @@ static dv_json_place lost(const char *problem)
     return (dv_json_place){.outcome = DV_JSON_LOST, .problem = problem};
 }
 
-dv_json_place dv_json_next_element(const dv_json_span *span, const char *at, bool opening)
+dv_json_place dv_json_next_element(dv_json_span *span, const char *at, bool opening)
 {
     for (char last = opening ? '[' : '}';; last = *at++) {
         const char *start;

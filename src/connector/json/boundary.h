@@ -13,16 +13,18 @@ typedef struct dv_json_span {
     unsigned features;
     bool in_array;
     bool wrapped; /* The array lies inside something else, which is passed over. */
+    /* The last block comment that was searched for its end, and that end or NULL. */
+    const char *comment, *comment_end;
 } dv_json_span;
 
 /* Those that return a position return NULL to ask for more bytes. */
 
 /* Between documents: passes over empty lines and comments, and adds up the lines. Stops at a
  * record, or sets *open where only more bytes can tell. */
-const char *dv_json_pass_gap(const dv_json_span *span, const char *at, size_t *blanks, bool *open);
+const char *dv_json_pass_gap(dv_json_span *span, const char *at, size_t *blanks, bool *open);
 /* After a document: the end of its record; or `*clean` is false, where more text is in the way. */
-const char *dv_json_line_end(const dv_json_span *span, const char *at, bool *clean);
-const char *dv_json_document_end(const dv_json_span *span, const char *start);
+const char *dv_json_line_end(dv_json_span *span, const char *at, bool *clean);
+const char *dv_json_document_end(dv_json_span *span, const char *start);
 
 typedef enum dv_json_outcome {
     DV_JSON_FOUND,
@@ -39,7 +41,7 @@ typedef struct dv_json_place {
 } dv_json_place;
 
 /* Just after the first opening bracket at any depth. */
-dv_json_place dv_json_first_array(const dv_json_span *span, const char *at);
-dv_json_place dv_json_element_end(const dv_json_span *span, const char *start);
+dv_json_place dv_json_first_array(dv_json_span *span, const char *at);
+dv_json_place dv_json_element_end(dv_json_span *span, const char *start);
 /* The start of the element after the one that ends at `at`, or with `opening` after the bracket. */
-dv_json_place dv_json_next_element(const dv_json_span *span, const char *at, bool opening);
+dv_json_place dv_json_next_element(dv_json_span *span, const char *at, bool opening);

@@ -161,12 +161,20 @@ static inline bool read_object(walker *walk, dv_json_lexer *lexer)
     return !lexer->problem;
 }
 
+/* A comment that is not closed must not send the lexer through all the records after it. */
+static inline const char *lexing_end(dv_json_span *span, const char *start)
+{
+    if (G_LIKELY(!(span->features & DV_JSON_COMMENTS)))
+        return span->end;
+    return span->in_array ? dv_json_element_end(span, start).at : dv_json_document_end(span, start);
+}
+
 /* Returns the end of the object whose record begins at `start`, or NULL with a problem. */
 static inline const char *read_record(walker *walk, const char *start)
 {
     const dv_json_span *span = &walk->span;
-    dv_json_lexer lexer =
-        dv_json_lex((dv_slice){start, (size_t)(span->end - start)}, span->features, walk->arena);
+    dv_slice bytes = {start, (size_t)(lexing_end(&walk->span, start) - start)};
+    dv_json_lexer lexer = dv_json_lex(bytes, span->features, walk->arena);
     dv_slots_unset(walk->slots, walk->row);
     walk->has_groups = false;
     if (dv_json_peek(&lexer) != '{') {
@@ -208,7 +216,7 @@ static const char *explain(const walker *walk)
 
 static inline const char *walk_document(walker *walk, const char *at)
 {
-    const dv_json_span *span = &walk->span;
+    dv_json_span *span = &walk->span;
     bool exhausted = at == span->end;
     if (G_UNLIKELY(*at != '{'))
         at = dv_json_pass_gap(span, at, &(size_t){0}, &exhausted);
@@ -230,7 +238,7 @@ static inline const char *walk_document(walker *walk, const char *at)
 
 static inline const char *walk_element(walker *walk, const char *at)
 {
-    const dv_json_span *span = &walk->span;
+    dv_json_span *span = &walk->span;
     if (at == span->end)
         return NULL;
     dv_json_place end = {.outcome = DV_JSON_FOUND, .at = read_record(walk, at)};

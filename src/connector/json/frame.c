@@ -60,8 +60,7 @@ DV_SIMD_FUNCTION(const char *, take_plain_lines,
                  (const char *start, const char *end, size_t limit, size_t *records),
                  (start, end, limit, records))
 
-static void frame_documents(const dv_json_span *span, const char *start, size_t limit,
-                            dv_frame *frame)
+static void frame_documents(dv_json_span *span, const char *start, size_t limit, dv_frame *frame)
 {
     const char *at = start;
     while (frame->records < limit) {
@@ -92,7 +91,7 @@ static void note_outcome(dv_json_parser *parser, const dv_json_place *place)
 }
 
 /* An element is taken with what follows it, so that every frame starts at one. */
-static const char *frame_elements(dv_json_parser *parser, const dv_json_span *span, const char *at,
+static const char *frame_elements(dv_json_parser *parser, dv_json_span *span, const char *at,
                                   size_t limit, size_t *records)
 {
     while (*records < limit && at < span->end && !parser->closed && !parser->problem) {
