@@ -3,6 +3,7 @@
 KILLS sets how many seeded runs are killed for each kind of table.
 """
 
+import gzip
 import json
 import os
 import random
@@ -210,6 +211,16 @@ def test_an_incremental_job_loads_each_file_once(davit):
 
     davit.write("in/b.csv", text_of(numbered(3)))
     assert "b.csv has changed" in davit(*command, code=3).err
+
+
+def test_an_incremental_job_does_not_reload_a_file_that_was_compressed(davit):
+    command = ("load", "-url", "in", "-t", "t", "--job.incremental", "files")
+    plain = davit.write("in/a.csv", text_of(numbered(2)))
+    davit(*command)
+    davit.write("in/a.csv.gz", gzip.compress(plain.read_bytes()))
+    plain.unlink()
+    assert "other compression" in davit(*command, code=3).err
+    assert davit.rows("select * from t") == numbered(2)
 
 
 def test_an_incremental_job_finishes_its_files_before_new_ones(job):

@@ -1,7 +1,10 @@
 #include "job/load/incremental.h"
 
+#include "io/compression.h"
+
 typedef struct choice {
     GHashTable *loaded, *unfinished; /* Members by name. */
+    GHashTable *loaded_stems;        /* Their names, by those less any compression suffix. */
     cJSON *chosen;
     bool more;
 } choice;
@@ -13,6 +16,35 @@ static GHashTable *index_of(const cJSON *files)
         if (file->string)
             g_hash_table_insert(index, file->string, file);
     return index;
+}
+
+static char *stem_of(const char *name)
+{
+    size_t size;
+    dv_compression_of_name(name, &size);
+    return g_strndup(name, size);
+}
+
+static GHashTable *stems_of(GHashTable *files)
+{
+    GHashTable *stems = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTableIter names;
+    g_hash_table_iter_init(&names, files);
+    for (void *name; g_hash_table_iter_next(&names, &name, NULL);)
+        g_hash_table_insert(stems, stem_of(name), name);
+    return stems;
+}
+
+/* Old files are often compressed where they lie, which must not load them again. */
+static bool check_not_repacked(const choice *c, const dv_located *file, dv_error *err)
+{
+    g_autofree char *stem = stem_of(file->name);
+    const char *twin = g_hash_table_lookup(c->loaded_stems, stem);
+    return !twin || dv_fail(err,
+                            "%s looks like %s, which this job has loaded, with other compression; "
+                            "move it away or leave it out with connector.fileNamePattern, or "
+                            "rename it if its rows are new",
+                            file->name, twin);
 }
 
 static cJSON *describe(const dv_located *file, dv_error *err)
@@ -55,7 +87,7 @@ static bool choose(const dv_located *file, void *data, bool *keep, dv_error *err
     *keep = !loaded && !waits;
     if (!*keep)
         return !loaded || check_unchanged(file, loaded, err);
-    cJSON *description = describe(file, err);
+    cJSON *description = check_not_repacked(c, file, err) ? describe(file, err) : NULL;
     return description && cJSON_AddItemToObject(c->chosen, file->name, description);
 }
 
@@ -64,7 +96,8 @@ bool dv_incremental_choose(dv_state *state, dv_input *input, bool *more, dv_erro
     cJSON *document = dv_state_document(state);
     g_autoptr(GHashTable) loaded = index_of(cJSON_GetObjectItem(document, "loaded"));
     g_autoptr(GHashTable) unfinished = index_of(cJSON_GetObjectItem(document, "loading"));
-    choice c = {loaded, unfinished, cJSON_CreateObject(), false};
+    g_autoptr(GHashTable) stems = stems_of(loaded);
+    choice c = {loaded, unfinished, stems, cJSON_CreateObject(), false};
     bool ok = dv_input_keep_files(input, choose, &c, err);
     dv_json_set(document, "loading", c.chosen);
     *more = c.more;
