@@ -335,13 +335,22 @@ def test_closed_pipe_is_a_failure(davit):
     assert run.returncode == 3
 
 
-def test_unreadable_range_leaves_no_manifest(davit):
+@pytest.mark.parametrize("policy", ["fail", "continue"])
+def test_unreadable_range_leaves_no_manifest(davit, policy):
     fill(davit, 3 * MANY)
     with open(davit.dir / "davit.db", "r+b") as database:
         database.seek(4096 * 300)
         database.write(bytes(4096 * 2))
-    assert unload(davit, code=3)["written"] < 3 * MANY
+    assert unload(davit, "--executor.onUnreadableRange", policy, code=3)["written"] < 3 * MANY
     assert "_manifest" not in tree(davit) and davit.logged("unload-errors.log")
+
+
+def test_last_rows_of_nulls_in_a_lone_file_are_not_lost_unremarked(davit):
+    davit.script("CREATE TABLE t (a, b); CREATE TABLE u (a, b); INSERT INTO t (a) VALUES (NULL)")
+    davit("unload", "-t", "t", "-url", "a.csv")
+    assert "emptyRows = keep" in davit("load", "-t", "u", "-url", "a.csv").err
+    davit("load", "-t", "u", "-url", "a.csv", "--connector.csv.emptyRows", "keep")
+    assert davit.rows("SELECT * FROM u") == [(None, None)]
 
 
 def named_files(davit):
@@ -380,6 +389,23 @@ def test_interrupted_unload_finishes_its_file(davit):
     assert "other settings" in davit("unload", "-t", "t", "-url", "out", "-delim", ";", code=3).err
     assert unload(davit)["written"] == len(rows)
     assert exported(davit) == rows
+
+
+def test_interrupted_partitioned_unload_resumes(davit):
+    count = 3 * MANY
+    fill(davit, count)
+    davit.script("ALTER TABLE t ADD p INTEGER; UPDATE t SET p = id % 7;"
+                 "CREATE TABLE u (id INTEGER, v TEXT, p INTEGER)")
+    args = ["--connector.partitionBy", "p"]
+
+    def under_way():
+        return (davit.dir / "out/_unfinished").exists() and not time.sleep(0.3)
+
+    summary = signal_when(davit, under_way, signal.SIGINT, "-url", "out", *args)
+    assert summary["written"] < count
+    assert unload(davit, *args)["written"] == count
+    davit("load", "-t", "u", "-url", "out")
+    assert davit.rows("SELECT * FROM u ORDER BY id") == davit.rows("SELECT * FROM t")
 
 
 def test_resume_refuses_when_a_finished_file_is_gone(davit):

@@ -107,8 +107,12 @@ static bool frame_row(dv_csv_parser *parser, dv_slice bytes, size_t offset, bool
         offset >= parser->known_rows) {
         dv_frame run;
         run_end end = follow_empty_rows(parser, bytes, at_end, &run);
-        if (end == RUN_ENDS_SOURCE)
+        if (end == RUN_ENDS_SOURCE) {
             *part = run;
+            dv_note(parser->notes, DV_INFO,
+                    "Rows of only delimiters at the end of a file were passed over; "
+                    "connector.csv.emptyRows = keep loads them as nulls");
+        }
         if (end != RUN_BEFORE_RECORD)
             return true;
         parser->known_rows = offset + run.size;
