@@ -43,6 +43,12 @@ static bool matters(const char *path, const dv_value *value)
         return value->kind != DV_VALUE_LIST || value->items->len > 0;
     if (!g_strv_contains(DV_CHOICES("basic", "advanced"), keys[1]))
         return strcmp(keys[1], "profiles") != 0;
+    if (strstr(path, ".trace.") || strstr(path, ".graph."))
+        return false;
+    /* A class of the user's own decides which nodes may be used. */
+    if (g_str_has_suffix(path, ".filter.class"))
+        return !dv_value_is_scalar(value) ||
+               !g_str_has_suffix(value->text.data, "SimpleNodeFilter");
     for (char **key = keys + 2; *key; key++)
         if (dv_nearest(*key, guarded, G_N_ELEMENTS(guarded)) &&
             !g_str_has_suffix(*key, "-policy") && !g_str_has_prefix(*key, "resolve-"))
@@ -156,6 +162,11 @@ static void check_strays(dv_layers *layers, const dv_value *root)
     }
 }
 
+static bool is_set(const dv_value *value)
+{
+    return value && value->kind != DV_VALUE_NULL;
+}
+
 /* As DSBulk does, where a user name or a key store is given without its password. */
 static void prompt_for_passwords(dv_layers *layers, dv_value *tree)
 {
@@ -165,14 +176,14 @@ static void prompt_for_passwords(dv_layers *layers, dv_value *tree)
         {"ssl-engine-factory", "truststore-path", "truststore-password"},
     };
     const dv_value *wanted = dv_object_find(tree, DV_CHOICES("runner", "promptForPasswords"));
-    if (wanted && g_strv_contains(DV_CHOICES("false", "no", "off"), wanted->text.data))
+    if (is_set(wanted) && g_strv_contains(DV_CHOICES("false", "no", "off"), wanted->text.data))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(pairs); i++) {
         dv_value *section =
             dv_object_find(tree, DV_CHOICES(DV_DRIVER_PREFIX, "advanced", pairs[i][0]));
         const dv_value *cause = dv_object_get(section, pairs[i][1]);
-        if (!cause || cause->kind == DV_VALUE_NULL || dv_object_get(section, pairs[i][2]) ||
-            g_str_has_suffix(cause->text.data, ".pem"))
+        if (!is_set(cause) || is_set(dv_object_get(section, pairs[i][2])) ||
+            g_regex_match_simple("\\.(pem|crt|cer|der)$", cause->text.data, G_REGEX_RAW, 0))
             continue;
         g_autofree char *path = g_strdup_printf("driver.advanced.%s.%s", pairs[i][0], pairs[i][2]);
         dv_value *answer = dv_prompt_for_secret(layers, path, cause->origin);

@@ -53,6 +53,7 @@ typedef struct dv_write_traits {
     bool adds_copies;    /* Loading the same input again would add to what is there. */
     size_t memory;       /* What it takes of the budget that it was offered. */
     size_t window_rows;  /* The most that are worth one transaction; 0: no limit. */
+    size_t rows_per_second; /* The limit where executor.maxPerSecond is not given; 0: none. */
     unsigned max_retries;
 } dv_write_traits;
 

@@ -136,6 +136,28 @@ static void set_method(transfer *t, const dv_request *request)
     }
 }
 
+static struct curl_blob blob_of(const char *text)
+{
+    return (struct curl_blob){(void *)text, strlen(text), CURL_BLOB_COPY};
+}
+
+static void set_certificates(transfer *t, const dv_request *request)
+{
+    if (request->authorities) {
+        struct curl_blob authorities = blob_of(request->authorities);
+        SET(CAINFO_BLOB, &authorities);
+        SET(CAINFO, NULL);
+        SET(CAPATH, NULL);
+    } else if (t->http->ca_file) {
+        SET(CAINFO, t->http->ca_file);
+    }
+    if (request->identity) {
+        struct curl_blob identity = blob_of(request->identity);
+        SET(SSLCERT_BLOB, &identity);
+        SET(SSLKEY_BLOB, &identity);
+    }
+}
+
 dv_exchange *dv_http_start(dv_http *http, const dv_request *request)
 {
     transfer *t = g_new0(transfer, 1);
@@ -167,8 +189,7 @@ dv_exchange *dv_http_start(dv_http *http, const dv_request *request)
     SET(PRIVATE, t);
     if (request->no_proxy)
         SET(PROXY, "");
-    if (http->ca_file)
-        SET(CAINFO, http->ca_file);
+    set_certificates(t, request);
     http->curl.multi_add_handle(http->multi, t->handle);
     return &t->exchange;
 }

@@ -24,6 +24,8 @@ typedef struct dv_request {
     GPtrArray *headers; /* They never follow a redirect to another host, port or scheme. */
     char range[48];     /* Such as "0-99", or empty. */
     dv_slice body;      /* Borrowed until the exchange is freed. */
+    /* In PEM, where not NULL: the only certificates to trust, and our own with its key. */
+    const char *authorities, *identity;
     bool is_form;
     bool follow; /* Redirects. */
     bool no_proxy;

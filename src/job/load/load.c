@@ -161,6 +161,13 @@ static bool prepare(load *l, dv_error *err)
                                     &l->traits, err);
     if (!l->writer || !dv_fit_traits(l->settings, l->plan, &l->traits, err))
         return false;
+    if (l->traits.rows_per_second > 0 && !dv_setting_given(l->settings, "executor.maxPerSecond")) {
+        l->throttle.rows_per_second = (double)l->traits.rows_per_second;
+        dv_note(l->context->notes, DV_INFO,
+                "Writing at most %zu rows a second; set executor.maxPerSecond if the database "
+                "takes more.",
+                l->traits.rows_per_second);
+    }
     bool in_store = state && l->traits.keeps_progress;
     dv_mapping_prepare(l->mapping, l->codec, driver->null_to_unset);
     dv_reading *reading = &l->sources.reading;

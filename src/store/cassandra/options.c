@@ -26,11 +26,20 @@ static char *check_balancing(const char *name)
 
 static char *check_translator(const char *name)
 {
-    return check_class(name, DV_CHOICES("PassThroughAddressTranslator"));
+    return check_class(name,
+                       DV_CHOICES("PassThroughAddressTranslator", "FixedHostNameAddressTranslator",
+                                  "Ec2MultiRegionAddressTranslator"));
+}
+
+static char *check_evaluator(const char *name)
+{
+    return check_class(name, DV_CHOICES("SimpleNodeDistanceEvaluator"));
 }
 
 static char *check_authenticator(const char *name)
 {
+    if (g_ascii_strcasecmp(dv_cql_class_name(name), "DseGssApiAuthProvider") == 0)
+        return g_strdup(DV_CQL_NO_KERBEROS);
     return check_class(name, DV_CHOICES("PlainTextAuthProvider", "DsePlainTextAuthProvider"));
 }
 
@@ -56,8 +65,16 @@ static char *check_clock(const char *name)
         .fallback = (FALLBACK), .help = (HELP)                                  \
     }
 #define ONE_CONNECTION "Each thread keeps one connection to a node, which carries all its requests."
+#define NO_CONTINUOUS_PAGING "Results come in ordinary pages, with the same rows."
+#define NO_JAVA_METRICS "These are the Java driver's metrics; davit has its own."
+#define FOR_KERBEROS "It is for Kerberos, which davit does not support."
 
 static const dv_option driver_options[] = {
+    {.name = "basic.cloud.secure-connect-bundle",
+     .shortcut = "b",
+     .type = DV_OPTION_PATH,
+     .help = "The path or URL of a cloud database's secure connect bundle. It takes the place of "
+             "the contact points, the datacenter and the TLS settings."},
     {.name = "basic.contact-points",
      .shortcut = "h",
      .type = DV_OPTION_LIST,
@@ -76,6 +93,22 @@ static const dv_option driver_options[] = {
      .check = check_balancing,
      .help = "Any of the Java driver's own policies means that requests go to the least busy "
              "replica in the local datacenter."},
+    {.name = "basic.load-balancing-policy.evaluator.class",
+     .type = DV_OPTION_TEXT,
+     .fallback = "SimpleNodeDistanceEvaluator",
+     .check = check_evaluator,
+     .help = "SimpleNodeDistanceEvaluator applies the lists allow and deny."},
+    {.name = "basic.load-balancing-policy.evaluator.allow",
+     .shortcut = "allow",
+     .type = DV_OPTION_LIST,
+     .fallback = "[]",
+     .help = "The only nodes that rows are written to or read from, each as HOST or HOST:PORT. "
+             "Empty: all of them."},
+    {.name = "basic.load-balancing-policy.evaluator.deny",
+     .shortcut = "deny",
+     .type = DV_OPTION_LIST,
+     .fallback = "[]",
+     .help = "Nodes that rows are never written to or read from, even if they are allowed."},
     {.name = "basic.load-balancing-policy.local-datacenter",
      .shortcut = "dc",
      .type = DV_OPTION_TEXT,
@@ -107,12 +140,20 @@ static const dv_option driver_options[] = {
      .type = DV_OPTION_DURATION,
      .fallback = "5 minutes",
      .help = "How long a request may go unanswered before its connection is given up."},
+    {.name = "basic.session-keyspace",
+     .type = DV_OPTION_TEXT,
+     .help = "The keyspace of a job that names none, spelled as in CQL."},
     IGNORED("basic.session-name", TEXT, "driver", "It names a Java session, and davit has none."),
     {.name = "advanced.address-translator.class",
      .type = DV_OPTION_TEXT,
      .fallback = "PassThroughAddressTranslator",
      .check = check_translator,
-     .help = "Nodes are reached at the addresses that they announce."},
+     .help = "Where nodes are reached. PassThroughAddressTranslator: at the address that each "
+             "announces. FixedHostNameAddressTranslator: at advertised-hostname. "
+             "Ec2MultiRegionAddressTranslator: at the name that DNS has for that address."},
+    {.name = "advanced.address-translator.advertised-hostname",
+     .type = DV_OPTION_TEXT,
+     .help = "The host that leads to every node, each at the port that it announces."},
     {.name = "advanced.auth-provider.class",
      .type = DV_OPTION_TEXT,
      .check = check_authenticator,
@@ -129,6 +170,9 @@ static const dv_option driver_options[] = {
     {.name = "advanced.auth-provider.authorization-id",
      .type = DV_OPTION_TEXT,
      .help = "Another role to act as, on a server that has proxy logins."},
+    IGNORED("advanced.auth-provider.login-configuration", TREE, NULL, FOR_KERBEROS),
+    IGNORED("advanced.auth-provider.sasl-properties", TREE, NULL, FOR_KERBEROS),
+    IGNORED("advanced.auth-provider.service", TEXT, NULL, FOR_KERBEROS),
     {.name = "advanced.connection.connect-timeout",
      .type = DV_OPTION_DURATION,
      .fallback = "5 seconds",
@@ -145,6 +189,15 @@ static const dv_option driver_options[] = {
      .help = "The most requests that await a reply on one connection."},
     IGNORED("advanced.connection.pool.local.size", INTEGER, "8", ONE_CONNECTION),
     IGNORED("advanced.connection.pool.remote.size", INTEGER, "8", ONE_CONNECTION),
+    IGNORED("advanced.continuous-paging.max-enqueued-pages", INTEGER, "4", NO_CONTINUOUS_PAGING),
+    IGNORED("advanced.continuous-paging.max-pages", INTEGER, "0", NO_CONTINUOUS_PAGING),
+    IGNORED("advanced.continuous-paging.max-pages-per-second", INTEGER, "0", NO_CONTINUOUS_PAGING),
+    IGNORED("advanced.continuous-paging.page-size", INTEGER, "5000", NO_CONTINUOUS_PAGING),
+    IGNORED("advanced.continuous-paging.page-size-in-bytes", BOOL, "false", NO_CONTINUOUS_PAGING),
+    IGNORED("advanced.continuous-paging.timeout.first-page", DURATION, "5 minutes",
+            NO_CONTINUOUS_PAGING),
+    IGNORED("advanced.continuous-paging.timeout.other-pages", DURATION, "5 minutes",
+            NO_CONTINUOUS_PAGING),
     {.name = "advanced.heartbeat.interval",
      .type = DV_OPTION_DURATION,
      .fallback = "10 seconds",
@@ -154,15 +207,19 @@ static const dv_option driver_options[] = {
      .type = DV_OPTION_DURATION,
      .fallback = "20 seconds",
      .help = "How long it then has to give one."},
+    IGNORED("advanced.metrics.node.enabled", LIST, "[]", NO_JAVA_METRICS),
+    IGNORED("advanced.metrics.session.enabled", LIST, "[]", NO_JAVA_METRICS),
     {.name = "advanced.protocol.compression",
      .type = DV_OPTION_CHOICE,
      .fallback = "none",
-     .choices = DV_CHOICES("none", "lz4"),
-     .help = "Compresses requests and replies, which pays on a slow network."},
+     .choices = DV_CHOICES("none", "lz4", "snappy"),
+     .help = "Compresses requests and replies, which pays on a slow network. Snappy means version "
+             "4 of the protocol."},
     {.name = "advanced.protocol.version",
      .type = DV_OPTION_CHOICE,
-     .choices = DV_CHOICES("V4", "V5"),
-     .help = "The version of the native protocol. Unset, the newest that the server has."},
+     .choices = DV_CHOICES("V4", "V5", "DSE_V1", "DSE_V2"),
+     .help = "The version of the native protocol. Unset, the newest that the server has. The two "
+             "of DSE mean V4, which it also speaks."},
     IGNORED("advanced.resolve-contact-points", BOOL, "true",
             "Contact points are looked up once, when the run starts."),
     {.name = "advanced.retry-policy.class",
@@ -189,7 +246,25 @@ static const dv_option driver_options[] = {
      .help = "Whether a node's certificate must have the name or address that it is reached by."},
     {.name = "advanced.ssl-engine-factory.truststore-path",
      .type = DV_OPTION_PATH,
-     .help = "A PEM file of the certificates to trust. Unset, the system's."},
+     .help = "The certificates to trust, in a JKS, PKCS#12 or PEM file. Unset, the system's."},
+    {.name = "advanced.ssl-engine-factory.truststore-password",
+     .type = DV_OPTION_TEXT,
+     .flags = DV_OPTION_SECRET,
+     .help = "The truststore's password."},
+    {.name = "advanced.ssl-engine-factory.keystore-path",
+     .type = DV_OPTION_PATH,
+     .help = "The client's certificate and private key, in a JKS, PKCS#12 or PEM file."},
+    {.name = "advanced.ssl-engine-factory.private-key-path",
+     .type = DV_OPTION_PATH,
+     .help = "The client's private key, where it is in a PEM file of its own."},
+    {.name = "advanced.ssl-engine-factory.keystore-password",
+     .type = DV_OPTION_TEXT,
+     .flags = DV_OPTION_SECRET,
+     .help = "The password of the keystore and of the private key."},
+    IGNORED("advanced.ssl-engine-factory.keystore-reload-interval", DURATION, NULL,
+            "The keystore is read once, when the run starts."),
+    IGNORED("advanced.ssl-engine-factory.allow-dns-reverse-lookup-san", BOOL, NULL,
+            "A certificate is never checked against a name that reverse DNS gives."),
     {.name = "advanced.timestamp-generator.class",
      .type = DV_OPTION_TEXT,
      .fallback = "AtomicTimestampGenerator",

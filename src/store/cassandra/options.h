@@ -6,6 +6,8 @@
 extern const dv_section dv_cql_driver_section, dv_cql_batch_section, dv_cql_schema_section,
     dv_cql_stats_section;
 
+#define DV_CQL_NO_KERBEROS "davit does not support Kerberos; sign in with -u and -p"
+
 /* In the order of the choices of batch.mode. */
 typedef enum dv_cql_batch_mode {
     DV_CQL_NO_BATCHES,

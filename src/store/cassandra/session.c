@@ -27,6 +27,19 @@ static void read_policy(dv_cql_session *session)
                                 limit_of(settings, "engine.maxConcurrentQueries"));
 }
 
+/* The clouds that issue bundles refuse a write that only one replica need take. */
+static void fit_cloud(dv_cql_session *session)
+{
+    dv_cql_consistency *level = &session->parameters.consistency;
+    if (!session->contact.is_cloud || session->access != DV_ACCESS_WRITE ||
+        (*level != DV_CQL_ANY && *level != DV_CQL_ONE && *level != DV_CQL_LOCAL_ONE))
+        return;
+    *level = DV_CQL_LOCAL_QUORUM;
+    bool given = dv_setting_given(session->settings, "driver.basic.request.consistency");
+    dv_note(session->notes, given ? DV_WARNING : DV_INFO,
+            "With a secure connect bundle, writes use consistency level LOCAL_QUORUM.");
+}
+
 dv_store *dv_cql_open(const char *url, const dv_settings *settings, dv_access access,
                       dv_notes *notes, dv_error *err)
 {
@@ -37,11 +50,9 @@ dv_store *dv_cql_open(const char *url, const dv_settings *settings, dv_access ac
     session->access = access;
     session->control.contact = &session->contact;
     session->control.arena = &session->arena;
-    const char *datacenter =
-        dv_setting_text(settings, "driver.basic.load-balancing-policy.local-datacenter");
     if (!dv_cql_read_contact(&session->contact, url, settings, notes, &session->arena, err) ||
         !dv_cql_control_open(&session->control, err) ||
-        !dv_cql_read_ring(&session->ring, &session->control, datacenter, err)) {
+        !dv_cql_read_ring(&session->ring, &session->control, err)) {
         dv_cql_close(&session->store);
         return NULL;
     }
@@ -50,7 +61,9 @@ dv_store *dv_cql_open(const char *url, const dv_settings *settings, dv_access ac
         session->store.name = dv_arena_printf(&session->arena, "%s/%s", session->contact.name,
                                               session->contact.keyspace);
     read_policy(session);
-    dv_note(notes, DV_DETAIL, "Protocol version %d; %zu of %zu nodes are in datacenter %s.",
+    fit_cloud(session);
+    dv_note(notes, DV_DETAIL,
+            "Protocol version %d; %zu of %zu nodes get requests, in datacenter %s.",
             session->parameters.version, session->ring.local_count, session->ring.node_count,
             session->ring.nodes[0].datacenter);
     return &session->store;

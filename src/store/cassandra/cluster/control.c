@@ -6,7 +6,7 @@ static bool call(dv_cql_control *control, dv_cql_opcode opcode, bool repeatable,
 {
     dv_cql_request *request = &control->request;
     request->opcode = opcode;
-    size_t tries = repeatable ? control->contact->point_count + 1 : 1;
+    size_t tries = repeatable ? control->contact->points.count + 1 : 1;
     do {
         dv_cql_pool_submit(control->pool, request);
         if (!dv_cql_pool_await(control->pool, request, err))
@@ -31,7 +31,7 @@ bool dv_cql_control_open(dv_cql_control *control, dv_error *err)
     for (;;) {
         dv_error attempt = {0};
         control->pool =
-            dv_cql_pool_new(&contact->access, contact->points, contact->point_count, err);
+            dv_cql_pool_new(&contact->access, contact->points.items, contact->points.count, err);
         if (!control->pool)
             return false;
         if (query(control, "SELECT key FROM system.local WHERE key = 'local'", DV_CQL_ONE, true,

@@ -19,7 +19,7 @@ typedef struct dv_cql_mark {
 
 typedef struct dv_cql_ring {
     const dv_cql_partitioner *partitioner;
-    dv_cql_node *nodes; /* Those of the local datacenter come first. */
+    dv_cql_node *nodes; /* Those that get requests, all in the local datacenter, come first. */
     size_t node_count, local_count;
     dv_cql_endpoint *local; /* Their endpoints. */
     dv_cql_mark *marks;     /* In order; never none. */
@@ -32,9 +32,8 @@ typedef struct dv_cql_placement {
     size_t set_count;
 } dv_cql_placement;
 
-/* `datacenter` may be NULL. Everything lives in the control's arena. */
-bool dv_cql_read_ring(dv_cql_ring *ring, dv_cql_control *control, const char *datacenter,
-                      dv_error *err);
+/* Everything lives in the control's arena. */
+bool dv_cql_read_ring(dv_cql_ring *ring, dv_cql_control *control, dv_error *err);
 size_t dv_cql_range_of(const dv_cql_ring *ring, dv_cql_token token);
 
 /* `replication` is the keyspace's map in system_schema. */

@@ -1,5 +1,11 @@
+/* OpenSSL's plain MD5 needs neither memory nor a lock, as its newer calls do. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+
 #include "store/cassandra/cluster/token.h"
 
+#include <openssl/md5.h>
+
+#define LARGEST_TOKEN ((dv_cql_token)(~(unsigned __int128)0 >> 1))
 #define C1 UINT64_C(0x87c37b91114253d5)
 #define C2 UINT64_C(0x4cf5ad432745937f)
 
@@ -43,11 +49,29 @@ static void put_bigint(dv_buffer *out, dv_cql_token token)
     dv_wire_put(out, (uint64_t)token, 8);
 }
 
+/* The magnitude of the digest as a signed number. */
+static dv_cql_token md5_token(dv_slice key)
+{
+    char digest[MD5_DIGEST_LENGTH];
+    MD5((const unsigned char *)key.data, key.size, (unsigned char *)digest);
+    unsigned __int128 bits =
+        (unsigned __int128)dv_wire_unsigned(digest, 8) << 64 | dv_wire_unsigned(digest + 8, 8);
+    return (dv_cql_token)MIN(bits >> 127 ? -bits : bits, (unsigned __int128)LARGEST_TOKEN);
+}
+
+static void put_varint(dv_buffer *out, dv_cql_token token)
+{
+    dv_wire_put(out, 16, 4);
+    dv_wire_put(out, (uint64_t)((unsigned __int128)token >> 64), 8);
+    dv_wire_put(out, (uint64_t)token, 8);
+}
+
 const dv_cql_partitioner *dv_cql_partitioner_named(const char *java_class)
 {
     static const dv_cql_partitioner partitioners[] = {
         {"org.apache.cassandra.dht.Murmur3Partitioner", INT64_MIN, INT64_MAX, murmur3_token,
          put_bigint},
+        {"org.apache.cassandra.dht.RandomPartitioner", -1, LARGEST_TOKEN, md5_token, put_varint},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(partitioners); i++)
         if (strcmp(partitioners[i].java_class, java_class) == 0)

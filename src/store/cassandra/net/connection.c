@@ -60,14 +60,21 @@ static void send_own(dv_cql_connection *connection, dv_cql_opcode opcode, dv_buf
 
 static void send_startup(dv_cql_connection *connection)
 {
-    static const char *const options[] = {"CQL_VERSION",    "3.0.0",         "DRIVER_NAME", "davit",
-                                          "DRIVER_VERSION", PACKAGE_VERSION, "COMPRESSION", "lz4"};
-    size_t count = G_N_ELEMENTS(options) - (connection->network->access->compression ? 0 : 2);
+    dv_cql_compression compression = connection->network->access->compression;
+    const char *const options[] = {
+        "CQL_VERSION",    "3.0.0",
+        "DRIVER_NAME",    "davit",
+        "DRIVER_VERSION", PACKAGE_VERSION,
+        "COMPRESSION",    compression == DV_CQL_SNAPPY ? "snappy" : "lz4"};
+    size_t count = G_N_ELEMENTS(options) - (compression ? 0 : 2);
     dv_buffer body = {0};
     dv_wire_put(&body, count / 2, 2);
     for (size_t i = 0; i < count; i++)
         dv_wire_put_string(&body, dv_slice_of(options[i]));
     send_own(connection, DV_CQL_STARTUP, &body);
+    /* In version 4 the answer to it is compressed already. */
+    if (connection->framing.version < 5)
+        dv_cql_framing_start(&connection->framing, compression);
 }
 
 /* SASL PLAIN. DataStax Enterprise wants the mechanism named first. */
@@ -217,7 +224,7 @@ dv_cql_connection *dv_cql_connect(dv_cql_network *network, const dv_cql_endpoint
     for (size_t stream = access->max_streams; stream > OWN_STREAM; stream--)
         connection->free_streams[connection->free_count++] = (int)stream;
     if (access->trust)
-        connection->tls = dv_cql_tls_new(access->trust, endpoint->host, &connection->failure);
+        connection->tls = dv_cql_tls_new(access->trust, endpoint, &connection->failure);
 
     uv_tcp_init(&network->loop, &connection->socket);
     connection->socket.data = connection;

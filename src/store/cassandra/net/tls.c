@@ -4,7 +4,7 @@
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
-#define SETTINGS "driver.advanced.ssl-engine-factory."
+#define SETTINGS DV_CQL_TLS_SETTINGS
 enum {
     RECORD_BYTES = 16384
 };
@@ -25,33 +25,49 @@ static const char *last_reason(void)
     return reason ? reason : "the connection was closed";
 }
 
-static bool load_truststore(SSL_CTX *context, const dv_settings *settings, dv_error *err)
+static bool load_trusted(SSL_CTX *context, const dv_cql_keys *trusted, dv_error *err)
 {
-    const char *path = dv_setting_text(settings, "truststore-path");
-    if (!path)
+    if (!trusted->certificates)
         return SSL_CTX_set_default_verify_paths(context) ||
                dv_fail(err, "cannot load the system's certificates: %s", last_reason());
     /* As in a Java truststore, any certificate that is listed is trusted, root or not. */
     X509_VERIFY_PARAM_set_flags(SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
-    return SSL_CTX_load_verify_file(context, path) ||
-           dv_fail(err, SETTINGS "truststore-path: cannot read PEM certificates from %s: %s", path,
-                   last_reason());
+    X509_STORE *store = SSL_CTX_get_cert_store(context);
+    for (int i = 0; i < sk_X509_num(trusted->certificates); i++)
+        if (!X509_STORE_add_cert(store, sk_X509_value(trusted->certificates, i)))
+            return dv_fail(err, "cannot use a trusted certificate: %s", last_reason());
+    return true;
 }
 
-/* Takes IANA's names. Those of TLS 1.3 have no key exchange in them, and are set apart. */
+static bool load_identity(SSL_CTX *context, const dv_cql_keys *identity, dv_error *err)
+{
+    if (!identity->key)
+        return true;
+    bool loaded = SSL_CTX_use_certificate(context, sk_X509_value(identity->certificates, 0)) &&
+                  SSL_CTX_use_PrivateKey(context, identity->key);
+    for (int i = 1; loaded && i < sk_X509_num(identity->certificates); i++)
+        loaded = SSL_CTX_add1_chain_cert(context, sk_X509_value(identity->certificates, i));
+    return loaded || dv_fail(err, "cannot use the client certificate: %s", last_reason());
+}
+
+/* Takes IANA's names. Those of TLS 1.3 have no key exchange in them, and are set apart. Lists
+ * that were written for Java may have suites that OpenSSL lacks, which only narrows the offer. */
 static bool choose_ciphers(SSL_CTX *context, const char *const *names, dv_error *err)
 {
     g_autoptr(GString) older = g_string_new(NULL);
     g_autoptr(GString) newer = g_string_new(NULL);
+    if (!names || !*names)
+        return true;
+    const char *first = *names;
     for (; *names; names++) {
         const char *known = OPENSSL_cipher_name(*names);
         if (strcmp(known, "(NONE)") == 0)
-            return dv_fail(err, SETTINGS "cipher-suites: there is no suite %s", *names);
+            continue;
         GString *list = strstr(*names, "_WITH_") ? older : newer;
         g_string_append_printf(list, "%s%s", list->len ? ":" : "", known);
     }
     if (older->len == 0 && newer->len == 0)
-        return true;
+        return dv_fail(err, SETTINGS "cipher-suites: OpenSSL has none of these, such as %s", first);
     bool chosen = older->len ? SSL_CTX_set_cipher_list(context, older->str)
                              : SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION);
     chosen &= newer->len ? SSL_CTX_set_ciphersuites(context, newer->str) != 0
@@ -59,7 +75,7 @@ static bool choose_ciphers(SSL_CTX *context, const char *const *names, dv_error 
     return chosen || dv_fail(err, SETTINGS "cipher-suites: %s", last_reason());
 }
 
-dv_cql_trust *dv_cql_trust_new(const dv_settings *settings, dv_error *err)
+dv_cql_trust *dv_cql_trust_new(const dv_cql_trust_plan *plan, dv_error *err)
 {
     SSL_CTX *context = SSL_CTX_new(TLS_client_method());
     if (!context) {
@@ -68,13 +84,14 @@ dv_cql_trust *dv_cql_trust_new(const dv_settings *settings, dv_error *err)
     }
     SSL_CTX_set_min_proto_version(context, TLS1_2_VERSION);
     SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
-    if (!load_truststore(context, settings, err) ||
-        !choose_ciphers(context, dv_setting_list(settings, "cipher-suites"), err)) {
+    if (!load_trusted(context, plan->trusted, err) ||
+        !load_identity(context, plan->identity, err) ||
+        !choose_ciphers(context, plan->ciphers, err)) {
         SSL_CTX_free(context);
         return NULL;
     }
     dv_cql_trust *trust = g_new(dv_cql_trust, 1);
-    *trust = (dv_cql_trust){context, dv_setting_bool(settings, "hostname-validation")};
+    *trust = (dv_cql_trust){context, plan->checks_host};
     return trust;
 }
 
@@ -85,17 +102,21 @@ void dv_cql_trust_free(dv_cql_trust *trust)
     g_free(trust);
 }
 
-static bool name_host(SSL *ssl, const char *host, bool checked)
+static bool name_host(SSL *ssl, const dv_cql_endpoint *endpoint, bool checked)
 {
-    if (g_hostname_is_ip_address(host))
-        return !checked || X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host);
-    return SSL_set_tlsext_host_name(ssl, host) && (!checked || SSL_set1_host(ssl, host));
+    const char *host = endpoint->host, *name = endpoint->server_name;
+    bool is_address = g_hostname_is_ip_address(host);
+    if ((name || !is_address) && !SSL_set_tlsext_host_name(ssl, (name ? name : host)))
+        return false;
+    return !checked || (is_address ? X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), host)
+                                   : SSL_set1_host(ssl, host));
 }
 
-dv_cql_tls *dv_cql_tls_new(const dv_cql_trust *trust, const char *host, dv_error *err)
+dv_cql_tls *dv_cql_tls_new(const dv_cql_trust *trust, const dv_cql_endpoint *endpoint,
+                           dv_error *err)
 {
     SSL *ssl = SSL_new(trust->context);
-    if (!ssl || !name_host(ssl, host, trust->checks_host)) {
+    if (!ssl || !name_host(ssl, endpoint, trust->checks_host)) {
         dv_fail(err, "cannot start TLS: %s", last_reason());
         SSL_free(ssl);
         return NULL;
@@ -114,6 +135,15 @@ void dv_cql_tls_free(dv_cql_tls *tls)
     g_free(tls);
 }
 
+static const char *advice(const char *reason)
+{
+    if (strstr(reason, "certificate") || strstr(reason, "unknown ca"))
+        return "; give a client certificate that it trusts in " SETTINGS "keystore-path";
+    return strstr(reason, "handshake failure") ? "; check " SETTINGS
+                                                 "cipher-suites and keystore-path"
+                                               : "";
+}
+
 /* Judges a call that did not succeed. Waiting for the peer is no failure. */
 static bool only_waiting(const dv_cql_tls *tls, int result, dv_error *err)
 {
@@ -122,7 +152,7 @@ static bool only_waiting(const dv_cql_tls *tls, int result, dv_error *err)
     const char *reason = last_reason();
     long verdict = SSL_get_verify_result(tls->ssl);
     if (verdict == X509_V_OK)
-        return dv_fail(err, "TLS failed: %s", reason);
+        return dv_fail(err, "TLS failed: %s%s", reason, advice(reason));
     bool misnamed =
         verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH;
     return dv_fail(
@@ -133,6 +163,7 @@ static bool only_waiting(const dv_cql_tls *tls, int result, dv_error *err)
 
 bool dv_cql_tls_receive(dv_cql_tls *tls, dv_slice received, dv_buffer *plain, dv_error *err)
 {
+    ERR_clear_error();
     BIO_write(SSL_get_rbio(tls->ssl), received.data, (int)received.size);
     for (;;) {
         int size = SSL_read(tls->ssl, dv_buffer_reserve(plain, RECORD_BYTES), RECORD_BYTES);
@@ -144,6 +175,7 @@ bool dv_cql_tls_receive(dv_cql_tls *tls, dv_slice received, dv_buffer *plain, dv
 
 bool dv_cql_tls_send(dv_cql_tls *tls, dv_buffer *plain, dv_buffer *out, dv_error *err)
 {
+    ERR_clear_error();
     int result = SSL_do_handshake(tls->ssl);
     if (result > 0 && plain->size > 0) {
         result = SSL_write(tls->ssl, plain->data, (int)plain->size);

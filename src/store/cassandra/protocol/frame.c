@@ -2,6 +2,7 @@
 
 #include <isa-l/crc.h>
 #include <lz4.h>
+#include <snappy-c.h>
 
 #include "core/bounds.h"
 
@@ -64,7 +65,11 @@ void dv_cql_put_envelope(const dv_cql_framing *framing, int stream, int opcode, 
     dv_wire_put(out, (uint64_t)stream, 2);
     dv_wire_put(out, (uint64_t)opcode, 1);
     size_t start = dv_wire_open(out);
-    if (compressed) {
+    if (compressed && framing->compression == DV_CQL_SNAPPY) {
+        size_t size = snappy_max_compressed_length(body.size);
+        snappy_compress(body.data, body.size, dv_buffer_reserve(out, size), &size);
+        out->size += size;
+    } else if (compressed) {
         int room = LZ4_compressBound((int)body.size);
         dv_wire_put(out, body.size, 4);
         char *packed = dv_buffer_reserve(out, (size_t)room);
@@ -133,6 +138,18 @@ static bool expand(dv_slice packed, size_t size, dv_buffer *out)
     return true;
 }
 
+static bool expand_snappy(dv_slice packed, dv_buffer *out)
+{
+    size_t size;
+    if (snappy_uncompressed_length(packed.data, packed.size, &size) != SNAPPY_OK ||
+        size > MAX_BODY ||
+        snappy_uncompress(packed.data, packed.size, dv_buffer_reserve(out, size), &size) !=
+            SNAPPY_OK)
+        return false;
+    out->size += size;
+    return true;
+}
+
 static void drop_front(dv_buffer *buffer, size_t size)
 {
     if (size > 0)
@@ -170,9 +187,11 @@ static bool open_body(dv_cql_framing *framing, int flags, dv_cql_envelope *envel
 {
     dv_wire wire = {.rest = envelope->body};
     if (flags & FLAG_COMPRESSED && !framing->segmented) {
-        size_t size = dv_wire_number(&wire, 4);
+        bool snappy = framing->compression == DV_CQL_SNAPPY;
+        size_t size = snappy ? 0 : dv_wire_number(&wire, 4);
         framing->expanded.size = 0;
-        if (!expand(wire.rest, size, &framing->expanded))
+        if (snappy ? !expand_snappy(wire.rest, &framing->expanded)
+                   : !expand(wire.rest, size, &framing->expanded))
             return damaged(err);
         wire.rest = dv_buffer_slice(&framing->expanded);
     }

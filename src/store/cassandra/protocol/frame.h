@@ -8,6 +8,7 @@
 typedef enum dv_cql_compression {
     DV_CQL_UNCOMPRESSED,
     DV_CQL_LZ4,
+    DV_CQL_SNAPPY, /* Only in version 4. */
 } dv_cql_compression;
 
 /* One connection's state. Both features are off until the server has answered STARTUP. */

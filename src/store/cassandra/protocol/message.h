@@ -46,8 +46,10 @@ typedef enum dv_cql_status {
 typedef enum dv_cql_consistency {
     DV_CQL_ANY,
     DV_CQL_ONE,
+    DV_CQL_LOCAL_QUORUM = 6,
     DV_CQL_SERIAL = 8,
     DV_CQL_LOCAL_SERIAL,
+    DV_CQL_LOCAL_ONE,
 } dv_cql_consistency;
 
 typedef enum dv_cql_batch_kind {

@@ -53,7 +53,9 @@ static void print_hosts(printer *printer)
         const char *name = g_hostname_is_ip_address(endpoint->host) ? "" : endpoint->host;
         dv_cql_endpoint bare = dv_cql_endpoint_at(dv_cql_endpoint_address(endpoint),
                                                   dv_cql_endpoint_port(endpoint), &printer->arena);
-        hosts[i].name = dv_arena_printf(&printer->arena, "%s/%s", name, bare.label);
+        hosts[i].name = dv_arena_printf(&printer->arena, "%s/%s%s%s", name, bare.label,
+                                        endpoint->server_name ? ":" : "",
+                                        endpoint->server_name ? endpoint->server_name : "");
     }
     for (size_t range = 0; range < ring->mark_count; range++) {
         const dv_cql_replicas *replicas = scan->table->placement.of_range[range];

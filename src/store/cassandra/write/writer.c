@@ -7,7 +7,8 @@ enum {
     FEWEST_LANES = 2,
     MOST_LANES = 8,
     MOST_REQUESTS = 1024,
-    MOST_STATEMENTS = 65535
+    MOST_STATEMENTS = 65535,
+    CLOUD_ROWS_PER_NODE = 3000, /* In a second. */
 };
 #define DEFAULT_BATCH_BYTES (64 * DV_KIB)
 
@@ -91,6 +92,8 @@ dv_writer *dv_cql_open_writer(dv_store *store, dv_write_plan *plan, const char *
                        (effects->sets_list && effects->own_times),
         .memory = MIN(lanes * 4 * DV_CQL_LANE_BYTES, memory / 4),
         .max_retries = session->max_retries,
+        .rows_per_second =
+            session->contact.is_cloud ? CLOUD_ROWS_PER_NODE * session->ring.node_count : 0,
     };
     return (dv_writer *)writer;
 }
