@@ -185,7 +185,7 @@ def test_each_mode_with_keys_repeated_near_and_far(davit, db, mode):
     assert rows_of(db) == sorted(table.items())
     if mode == "insert":
         assert rejected(davit) == sorted(f"{key},{value}" for key, value in passed_over)
-    elif db.insert_refuses_duplicates:
+    elif mode != "delete" or db.delete_finds_rows:
         assert counts == (len(rows) - len(passed_over), 0, len(passed_over))
 
 

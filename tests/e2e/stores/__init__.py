@@ -23,6 +23,7 @@ class Database:
     has_defaults = True
     has_keyless_tables = True
     insert_refuses_duplicates = True
+    delete_finds_rows = True  # So that a key that is not there counts as skipped.
     awkward_table = 'Odd "t" `x`; --\'é\\'
     awkward_columns = ("select", "Mixed Case", 'q"u`o\'te', "50% $1 ?\\", "naïve 表")
     kill_rows = 60_000
