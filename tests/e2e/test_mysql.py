@@ -216,7 +216,8 @@ def fill(db, declared, key):
 
 @pytest.mark.parametrize("declared, key", [
     ("bigint", "(i - 100) * 92233720368547758"),
-    ("varchar(40) COLLATE utf8mb4_general_ci", "concat(elt(j % 3 + 1, '', 'É', 'e'), left(sha2(i, 256), 32))"),
+    ("varchar(40) COLLATE utf8mb4_general_ci",
+     "concat(elt(j % 3 + 1, '', 'É', 'e'), left(sha2(i, 256), 32))"),
     ("varbinary(16)", "unhex(left(sha2(i, 256), 32))"),
     ("datetime(3)", "'2024-01-01' + INTERVAL i * 1.5 SECOND")])
 def test_ranges_hold_each_row_once_in_one_snapshot(davit, db, declared, key):
@@ -233,7 +234,8 @@ def test_ranges_hold_each_row_once_in_one_snapshot(davit, db, declared, key):
 
 def test_an_unload_resumes_and_needs_only_select(davit, db):
     fill(db, "varchar(40)", "concat('é''', left(sha2(i, 256), 32))")
-    command = ("unload", "-db", add_user(db, "SELECT"), "-t", "t", "-url", "out", "-maxRecords", 777)
+    command = ("unload", "-db", add_user(db, "SELECT"), "-t", "t", "-url", "out",
+               "-maxRecords", 777)
     with davit.start(*command, "--executor.maxPerSecond", 5000) as process:
         while len(list(davit.dir.glob("out/*.csv"))) < 2:
             assert process.poll() is None, process.stderr.read()
