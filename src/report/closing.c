@@ -102,9 +102,11 @@ static void tell_as_dsbulk(const dv_closing *closing, GString *line, dv_log *log
     dv_note(&log->notes, DV_INFO, "%s.", line->str);
     g_autofree char *checkpoint = g_build_filename(closing->directory, DV_CHECKPOINT_FILE, NULL);
     if (g_file_test(checkpoint, G_FILE_TEST_EXISTS))
-        dv_note(&log->notes, DV_INFO,
-                "To replay from this run's checkpoint, add:\n--dsbulk.log.checkpoint.file=%s",
-                checkpoint);
+        dv_note(
+            &log->notes, DV_INFO,
+            "Checkpoints for the current operation were written to " DV_CHECKPOINT_FILE ".\n"
+            "To replay from them, add this to the same command:\n--dsbulk.log.checkpoint.file=%s",
+            checkpoint);
 }
 
 void dv_tell_closing(const dv_closing *closing, dv_log *log)

@@ -41,6 +41,11 @@ static const dv_option log_options[] = {
      .choices = DV_CHOICES("davit", "dsbulk"),
      .help = "With dsbulk, a run's first and last lines are those that scripts written for DSBulk "
              "look for."},
+    {.name = "rejects.file",
+     .type = DV_OPTION_PATH,
+     .help =
+         "One file that gathers a load's rejected records, from every stage and from the runs that "
+         "it resumes. A file that holds anything else is kept, and the new one gets a number."},
     {.name = "verbosity",
      .shortcut = "verbosity",
      .type = DV_OPTION_CHOICE,

@@ -10,6 +10,7 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "report/causes.h"
+#include "report/reject_index.h"
 
 #define FLUSH_BYTES (256 * DV_KIB)
 #define RECORDS_SUFFIX ".bad"
@@ -38,7 +39,7 @@ struct dv_rejects {
     /* By stage and opening bytes: sources that begin differently cannot share a file. */
     GHashTable *record_files;
     unsigned record_file_counts[DV_STAGE_COUNT];
-    reject_file *reason_files[DV_STAGE_COUNT];
+    reject_file *reason_files[DV_STAGE_COUNT], *index;
     GPtrArray *files;
     dv_causes *causes;
 };
@@ -66,12 +67,12 @@ dv_rejects *dv_rejects_new(const dv_settings *settings, const char *directory, d
     return rejects;
 }
 
-static reject_file *add_file(dv_rejects *rejects, dv_stage stage, unsigned number,
+static reject_file *add_file(dv_rejects *rejects, const char *stem, unsigned number,
                              const char *suffix)
 {
     reject_file *file = g_new0(reject_file, 1);
-    file->name = number > 1 ? g_strdup_printf("%s-%u%s", stage_names[stage], number, suffix)
-                            : g_strconcat(stage_names[stage], suffix, NULL);
+    file->name = number > 1 ? g_strdup_printf("%s-%u%s", stem, number, suffix)
+                            : g_strconcat(stem, suffix, NULL);
     g_ptr_array_add(rejects->files, file);
     return file;
 }
@@ -113,7 +114,8 @@ static reject_file *record_file(dv_rejects *rejects, const dv_rejected *rejected
     g_autoptr(GBytes) key = g_string_free_to_bytes(name);
     reject_file *file = g_hash_table_lookup(rejects->record_files, key);
     if (!file) {
-        file = add_file(rejects, stage, ++rejects->record_file_counts[stage], RECORDS_SUFFIX);
+        file = add_file(rejects, stage_names[stage], ++rejects->record_file_counts[stage],
+                        RECORDS_SUFFIX);
         if (rejects->with_header)
             restore(rejected, rejected->envelope->tail, &file->tail);
         g_hash_table_insert(rejects->record_files, g_bytes_ref(key), file);
@@ -121,7 +123,17 @@ static reject_file *record_file(dv_rejects *rejects, const dv_rejected *rejected
     return file;
 }
 
-static bool add_record(dv_rejects *rejects, const dv_rejected *rejected, dv_error *err)
+/* Returns how many bytes it copied. */
+static uint8_t copy_short(char *to, size_t room, const dv_buffer *from)
+{
+    size_t size = MIN(from->size, room);
+    if (size > 0)
+        memcpy(to, from->data, size);
+    return (uint8_t)size;
+}
+
+static bool add_record(dv_rejects *rejects, const dv_rejected *rejected, dv_indexed *entry,
+                       dv_error *err)
 {
     dv_buffer bytes = {0};
     if (rejects->with_header || rejected->file->encoding)
@@ -129,11 +141,20 @@ static bool add_record(dv_rejects *rejects, const dv_rejected *rejected, dv_erro
     if (rejects->with_header)
         restore(rejected, rejected->envelope->head, &bytes);
     reject_file *file = record_file(rejects, rejected, dv_buffer_slice(&bytes));
+    entry->opening_size = bytes.size;
+    dv_buffer separator = {0};
+    if (rejects->with_header)
+        restore(rejected, rejected->envelope->separator, &separator);
+    entry->separator_size = copy_short(entry->separator, sizeof entry->separator, &separator);
+    entry->tail_size = copy_short(entry->tail, sizeof entry->tail, &file->tail);
+    g_strlcpy(entry->file, file->name, sizeof entry->file);
     if (file->size > 0) {
-        bytes.size = 0;
-        if (rejects->with_header)
-            restore(rejected, rejected->envelope->separator, &bytes);
+        dv_buffer_clear(&bytes);
+        bytes = separator;
+    } else {
+        dv_buffer_clear(&separator);
     }
+    entry->offset = file->size + bytes.size;
     dv_slice text = rejected->text;
     restore(rejected, text, &bytes);
     bool ends_line =
@@ -141,6 +162,7 @@ static bool add_record(dv_rejects *rejects, const dv_rejected *rejected, dv_erro
     if (rejected->textual && !ends_line)
         restore(rejected, dv_slice_of("\n"), &bytes);
     bool ok = append(rejects, file, dv_buffer_slice(&bytes), err);
+    entry->size = file->size - entry->offset;
     dv_buffer_clear(&bytes);
     return ok;
 }
@@ -174,15 +196,23 @@ static bool add_reason(dv_rejects *rejects, const dv_rejected *rejected, dv_erro
 
     reject_file **file = &rejects->reason_files[problem->stage];
     if (!*file)
-        *file = add_file(rejects, problem->stage, 1, REASONS_SUFFIX);
+        *file = add_file(rejects, stage_names[problem->stage], 1, REASONS_SUFFIX);
     return append(rejects, *file, (dv_slice){entry->str, entry->len}, err);
 }
 
 bool dv_rejects_add(dv_rejects *rejects, const dv_rejected *rejected, dv_error *err)
 {
     dv_rejects_count(rejects, rejected);
-    return add_reason(rejects, rejected, err) &&
-           (!rejected->file || !rejects->keeps_records || add_record(rejects, rejected, err));
+    dv_indexed entry = {.number = rejected->number};
+    if (!add_reason(rejects, rejected, err) ||
+        (rejected->file && rejects->keeps_records && !add_record(rejects, rejected, &entry, err)))
+        return false;
+    /* A row in doubt is no reject: to load it again might double it. */
+    if (!rejected->file || rejected->problem->stage == DV_STAGE_IN_DOUBT)
+        return true;
+    if (!rejects->index)
+        rejects->index = add_file(rejects, DV_REJECT_INDEX, 1, "");
+    return append(rejects, rejects->index, (dv_slice){(const char *)&entry, sizeof entry}, err);
 }
 
 void dv_rejects_count(dv_rejects *rejects, const dv_rejected *rejected)
@@ -272,7 +302,8 @@ bool dv_rejects_cut(const char *directory, const cJSON *sizes, dv_error *err)
 {
     g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
     for (const char *name; entries && (name = g_dir_read_name(entries));)
-        if ((g_str_has_suffix(name, RECORDS_SUFFIX) || g_str_has_suffix(name, REASONS_SUFFIX)) &&
+        if ((g_str_has_suffix(name, RECORDS_SUFFIX) || g_str_has_suffix(name, REASONS_SUFFIX) ||
+             strcmp(name, DV_REJECT_INDEX) == 0) &&
             !cut(directory, name, dv_json_count(sizes, name), err))
             return false;
     return true;

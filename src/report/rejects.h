@@ -14,6 +14,7 @@ typedef struct dv_rejected {
     const char *source;    /* A file, or the range of an unload. */
     uint64_t record, line; /* From 1; 0 where unknown. */
     /* The rest is only for a record from a file. */
+    uint64_t number; /* In the whole input, from 0. */
     dv_slice text;
     const dv_source *file;
     const dv_envelope *envelope;

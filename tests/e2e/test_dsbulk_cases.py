@@ -1,6 +1,7 @@
 """Jobs recorded from DSBulk, run under its name. dsbulk/README.md has the format."""
 
 import base64
+import csv
 import hashlib
 import io
 import json
@@ -8,6 +9,7 @@ import re
 import subprocess
 import zlib
 from collections import defaultdict
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -111,3 +113,25 @@ def test_case(davit, line, request, tmp_path_factory):
            "files": job.files(), "bad": job.rejects()}
     wanted = job.case["dsbulk"] | job.case.get("davit", {})
     assert job.relevant(got) == job.relevant(wanted), result.err
+
+
+@pytest.mark.parametrize("table, key, args", [
+    ("user_videos", "userid,added_date,videoid", []),
+    ("video_ratings", "videoid", ["-header", "false"]),
+    ("videos", "videoid", ["-m", "user_id=userid, *=*"]),
+])
+def test_killrvideo(davit, shared_data, table, key, args, request, tmp_path_factory):
+    """A job file from the wild, as it is."""
+    host, session = shared_node(request.config, tmp_path_factory)
+    folder = shared_data / "killrvideo"
+    definition = re.search(rf"IF NOT EXISTS ({table} .*?);", (folder / "schema.cql").read_text(),
+                           re.S)[1]
+    keyspace, _ = empty_keyspace(session, ["CREATE TABLE " + definition])
+    path = folder / f"{table}.csv"
+    davit("load", "-f", folder / "dsbulk.conf", "-h", host, "-k", keyspace, "-t", table,
+          "-url", path, *args)
+    with path.open(newline="") as file:
+        records = list(csv.reader(file))["-header" not in args:]
+    wanted = {tuple(record[:key.count(",") + 1]) for record in records}
+    assert {tuple(f"{value}+0000" if isinstance(value, datetime) else str(value) for value in row)
+            for row in session.execute(f"SELECT {key} FROM {table}")} == wanted

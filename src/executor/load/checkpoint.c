@@ -126,6 +126,7 @@ bool dv_checkpoint_restart(dv_checkpoint *checkpoint, size_t lanes, uint64_t sha
     dv_json_set(document, "load_id", cJSON_CreateString(id));
     cJSON_DeleteItemFromObject(document, "marks");
     cJSON_DeleteItemFromObject(document, "log_directory");
+    cJSON_DeleteItemFromObject(document, DV_EARLIER_DIRECTORIES);
     return !checkpoint->in_store || checkpoint->driver->drop_progress(checkpoint->writer, err);
 }
 
@@ -149,8 +150,14 @@ bool dv_checkpoint_begin(dv_checkpoint *checkpoint, const char *log_directory, d
         return true;
     cJSON *document = dv_state_document(checkpoint->state);
     const char *last = dv_json_text(document, "log_directory");
-    if (last && strcmp(last, log_directory) != 0 && !cut_last_rejects(checkpoint, last, err))
-        return false;
+    if (last && strcmp(last, log_directory) != 0) {
+        if (!cut_last_rejects(checkpoint, last, err))
+            return false;
+        cJSON *earlier = cJSON_GetObjectItem(document, DV_EARLIER_DIRECTORIES);
+        cJSON_AddItemToArray(earlier ? earlier
+                                     : cJSON_AddArrayToObject(document, DV_EARLIER_DIRECTORIES),
+                             cJSON_CreateString(last));
+    }
     dv_json_set(document, "log_directory", cJSON_CreateString(log_directory));
     return dv_save_phase(checkpoint->state, checkpoint->phase, err);
 }

@@ -5,6 +5,9 @@
 #include "executor/state.h"
 #include "store/store.h"
 
+/* In the state: the log directories of the runs before the last that this load continues. */
+#define DV_EARLIER_DIRECTORIES "earlier_directories"
+
 typedef enum dv_phase {
     DV_PHASE_RUNNING,
     DV_PHASE_WRITTEN, /* Every record is settled, but the run did not live to say so. */

@@ -22,6 +22,7 @@ dv_rejected dv_locate(dv_locator *locator, const dv_chunk *chunk, const dv_failu
                          .source = origin->source.name,
                          .record = batch->start.record + row + 1,
                          .line = locator->line,
+                         .number = failure->record,
                          .text = text,
                          .file = &origin->source,
                          .envelope = &origin->envelope,

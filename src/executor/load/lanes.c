@@ -23,6 +23,8 @@ struct dv_lanes {
     pthread_cond_t changed;
     dv_window *windows[DEPTH];
     uint64_t submitted, written;
+    uint64_t reached;   /* The end of the last window submitted. */
+    atomic_bool unsure; /* A share may have been written without its mark having moved. */
     int64_t written_at;
     bool closed, complete;
     double rows_per_second;
@@ -82,6 +84,9 @@ static void *run_lane(void *argument)
         ledger->waiting[DV_WAIT_DATABASE]++;
         ok = dv_settle_share(&lanes->books, lane, self->index, window, &err);
         ledger->waiting[DV_WAIT_DATABASE]--;
+        if (!ok && err.fault != DV_TOO_MANY_ERRORS &&
+            checkpoint->marks[self->index].records < window->end)
+            lanes->unsure = true;
         if (ok)
             finish_share(lanes, window, g_get_monotonic_time() - started);
     }
@@ -101,7 +106,8 @@ dv_lanes *dv_lanes_start(const dv_loading *loading, dv_workers *workers)
     *lanes = (dv_lanes){.books = {.loading = loading,
                                   .limit = dv_error_limit_of(loading->context->settings),
                                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .errors = dv_checkpoint_totals(loading->checkpoint).rejected},
+                                  .errors = dv_checkpoint_totals(loading->checkpoint).rejected +
+                                            loading->earlier_errors},
                         .workers = workers,
                         .threads = g_new(lane_thread, count),
                         .count = count,
@@ -115,6 +121,23 @@ dv_lanes *dv_lanes_start(const dv_loading *loading, dv_workers *workers)
     return lanes;
 }
 
+static void tell_standing(const dv_lanes *lanes, dv_standing *standing)
+{
+    const dv_loading *loading = lanes->books.loading;
+    const dv_mark *marks = loading->checkpoint->marks;
+    standing->reached = lanes->reached;
+    standing->known = true;
+    bool unsure = lanes->unsure;
+    for (size_t i = 0; i < lanes->count; i++) {
+        standing->known &= marks[i].records <= lanes->reached;
+        unsure |= marks[i].attempted > 0;
+    }
+    standing->known &= !unsure || loading->traits->repeatable;
+    for (size_t i = 0; i < DEPTH; i++)
+        if (lanes->windows[i])
+            dv_window_list_wanted(lanes->windows[i], loading->traits, marks, standing->unsettled);
+}
+
 bool dv_lanes_stop(dv_lanes *lanes, bool complete, dv_error *err)
 {
     pthread_mutex_lock(&lanes->lock);
@@ -124,6 +147,8 @@ bool dv_lanes_stop(dv_lanes *lanes, bool complete, dv_error *err)
     pthread_mutex_unlock(&lanes->lock);
     for (size_t i = 0; i < lanes->count; i++)
         pthread_join(lanes->threads[i].thread, NULL);
+    if (lanes->books.loading->standing)
+        tell_standing(lanes, lanes->books.loading->standing);
     for (size_t i = 0; i < DEPTH; i++)
         dv_window_free(lanes->windows[i], lanes->workers);
     bool ok = !lanes->failure.fault;
@@ -158,6 +183,7 @@ void dv_lanes_submit(dv_lanes *lanes, dv_window *window)
 {
     pthread_mutex_lock(&lanes->lock);
     if (!lanes->failure.fault) {
+        lanes->reached = window->end;
         lanes->windows[lanes->submitted++ % DEPTH] = g_steal_pointer(&window);
         pthread_cond_broadcast(&lanes->changed);
     }

@@ -6,6 +6,13 @@
 #include "executor/read/reader.h"
 #include "report/rejects.h"
 
+/* Which records are settled when a run ends: those before `reached`, but for the `unsettled`. */
+typedef struct dv_standing {
+    bool known;
+    uint64_t reached;
+    GArray *unsettled; /* uint64_t */
+} dv_standing;
+
 typedef struct dv_loading {
     const dv_context *context;
     dv_reader *reader;
@@ -16,8 +23,10 @@ typedef struct dv_loading {
     /* Not used by a dry run. */
     const dv_write_traits *traits;
     dv_checkpoint *checkpoint;
-    size_t group;  /* Records that are written whole or rejected whole; 0 for none. */
-    bool replaces; /* As in the plan. */
+    dv_standing *standing;   /* Filled in, where it is not NULL. */
+    uint64_t earlier_errors; /* Those that no mark counts. */
+    size_t group;            /* Records that are written whole or rejected whole; 0 for none. */
+    bool replaces;           /* As in the plan. */
 } dv_loading;
 
 /* Writes the records that the checkpoint's marks still want. */

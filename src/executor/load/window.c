@@ -64,6 +64,23 @@ void dv_window_seal(dv_window *window, const dv_write_traits *traits, const dv_m
         share->rows = dv_sort_rows(share->rows, share->count, traits);
 }
 
+void dv_window_list_wanted(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,
+                           GArray *records)
+{
+    for (size_t i = 0; i < window->chunks->len; i++) {
+        const dv_chunk *chunk = window->chunks->pdata[i];
+        for (size_t row = 0; row < chunk->records; row++) {
+            const dv_cell *cells = dv_batch_row(&chunk->batch, row);
+            uint64_t record = chunk->first + row;
+            bool unconverted = chunk->batch.records[row].problem != NULL;
+            if (unconverted
+                    ? record >= marks[0].records
+                    : dv_mark_wants(&marks[lane_of(traits, cells, record, window->lanes)], record))
+                g_array_append_val(records, record);
+        }
+    }
+}
+
 void dv_window_free(dv_window *window, dv_workers *workers)
 {
     if (!window)

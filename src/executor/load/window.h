@@ -27,5 +27,8 @@ void dv_window_add(dv_window *window, dv_chunk *chunk);
 /* Deals out the good rows that these marks still want, one mark a lane, and sorts each share. */
 void dv_window_seal(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,
                     size_t lanes);
+/* Appends the numbers of a sealed window's records that these marks still want. */
+void dv_window_list_wanted(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,
+                           GArray *records);
 /* Accepts NULL. */
 void dv_window_free(dv_window *window, dv_workers *workers);

@@ -21,10 +21,13 @@ struct dv_reader {
     dv_reading reading;
     dv_digest *digest;
     uint64_t next_record;
-    GQueue caught_up; /* Chunks that were read ahead. */
+    GArray *stretches;
+    GStringChunk *names; /* Of their sources. */
+    GQueue caught_up;    /* Chunks that were read ahead. */
 
     dv_origin *origin; /* NULL between sources. */
     dv_position position;
+    const dv_replayed *replayed;
     uint64_t to_skip, to_read;
     dv_buffer buffer;
     size_t consumed; /* Bytes at the buffer's start that are done with. */
@@ -38,6 +41,8 @@ dv_reader *dv_reader_new(const dv_reading *reading)
     dv_reader *reader = g_new0(dv_reader, 1);
     reader->reading = *reading;
     reader->digest = dv_digest_new();
+    reader->stretches = g_array_new(FALSE, FALSE, sizeof(dv_stretch));
+    reader->names = g_string_chunk_new(DV_KIB);
     return reader;
 }
 
@@ -50,6 +55,8 @@ void dv_reader_free(dv_reader *reader)
     dv_origin_release(reader->origin);
     dv_buffer_clear(&reader->buffer);
     dv_digest_free(reader->digest);
+    g_array_unref(reader->stretches);
+    g_string_chunk_free(reader->names);
     g_free(reader);
 }
 
@@ -180,6 +187,9 @@ static bool open_source(dv_reader *reader, dv_error *err)
     int64_t most = dv_setting_integer(settings, "maxRecords");
     reader->to_skip = (uint64_t)MAX(skip, 0);
     reader->to_read = most < 0 ? UINT64_MAX : (uint64_t)most;
+    reader->replayed = dv_replay_find(reading->replay, source->name);
+    if (reader->replayed && reader->replayed->complete)
+        reader->to_read = 0;
     reader->origin = dv_origin_new(source, connector);
     reader->position =
         (dv_position){.source = reader->origin->source.name, .line = connector->textual};
@@ -196,10 +206,19 @@ void dv_reader_leave_source(dv_reader *reader)
     g_clear_pointer(&reader->origin, dv_origin_release);
 }
 
+static uint64_t replay_run(const dv_reader *reader, bool *settled)
+{
+    return dv_replayed_run(reader->replayed, reader->position.record + 1, settled);
+}
+
 static size_t record_limit(const dv_reader *reader)
 {
     if (reader->to_skip > 0)
         return reader->to_skip;
+    bool settled;
+    uint64_t most = MIN(replay_run(reader, &settled), reader->to_read);
+    if (settled)
+        return most;
     size_t limit = MAX(CHUNK_CELLS / MAX(reader->reading.row_width, 1), 1);
     const dv_position *at = &reader->position;
     size_t record_bytes = at->record ? at->offset / at->record + 1 : ASSUMED_RECORD_BYTES;
@@ -214,7 +233,7 @@ static size_t record_limit(const dv_reader *reader)
         limit = likely < to_boundary ? MIN(limit, to_boundary)
                                      : likely - (likely - to_boundary) % group;
     }
-    return MIN(limit, reader->to_read);
+    return MIN(limit, most);
 }
 
 /* Gives the chunk the bytes just consumed: the buffer itself where they are most of it. */
@@ -235,6 +254,25 @@ static void hand_over(dv_reader *reader, size_t size, dv_batch *batch)
     reader->consumed = 0;
 }
 
+static void note_stretch(dv_reader *reader, const dv_chunk *chunk)
+{
+    GArray *all = reader->stretches;
+    dv_stretch *last = all->len > 0 ? &g_array_index(all, dv_stretch, all->len - 1) : NULL;
+    dv_stretch next = {.first = chunk->first,
+                       .count = chunk->records,
+                       .position = chunk->batch.start.record + 1,
+                       .ends_source = !reader->origin};
+    bool same_source = last && !last->ends_source;
+    if (same_source && last->position + last->count == next.position) {
+        last->count += next.count;
+        last->ends_source = next.ends_source;
+        return;
+    }
+    next.source = same_source ? last->source
+                              : g_string_chunk_insert(reader->names, chunk->origin->source.name);
+    g_array_append_val(all, next);
+}
+
 static void emit(dv_reader *reader, const dv_frame *frame, dv_chunk *chunk)
 {
     dv_position start = reader->position;
@@ -248,6 +286,7 @@ static void emit(dv_reader *reader, const dv_frame *frame, dv_chunk *chunk)
     reader->to_read -= frame->records;
     if (reader->to_read == 0 || (reader->at_end && unread(reader).size == 0))
         dv_reader_leave_source(reader);
+    note_stretch(reader, chunk);
     chunk->end = dv_digest_place(reader->digest);
     chunk->done = dv_input_progress(reader->reading.input);
 }
@@ -322,9 +361,14 @@ static dv_read read_chunk(dv_reader *reader, dv_chunk *chunk, dv_error *err)
         if (!cut_frame(reader, &frame, err))
             return DV_READ_ERROR;
         bool ended = reader->to_read == 0 || (reader->at_end && unread(reader).size == 0);
+        bool settled;
+        replay_run(reader, &settled);
         if (frame.size > 0 && reader->to_skip > 0) {
             reader->to_skip -= frame.records;
             consume(reader, &frame, frame.records);
+        } else if (frame.size > 0 && settled) {
+            reader->to_read -= frame.records;
+            consume(reader, &frame, 0);
         } else if (frame.size > 0 || ended) {
             emit(reader, &frame, chunk);
             return DV_READ_CHUNK;
@@ -369,6 +413,11 @@ bool dv_reader_catch_up(dv_reader *reader, uint64_t first, const dv_place *place
     *same = dv_digest_match(reader->digest) == DV_MATCH_SAME;
     dv_digest_expect(reader->digest, NULL, 0);
     return status != DV_READ_ERROR;
+}
+
+const GArray *dv_reader_stretches(const dv_reader *reader)
+{
+    return reader->stretches;
 }
 
 uint64_t dv_reader_count(const dv_reader *reader)

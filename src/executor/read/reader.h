@@ -3,6 +3,7 @@
 
 #include "core/ledger.h"
 #include "executor/read/chunk.h"
+#include "executor/read/replay.h"
 #include "executor/throttle.h"
 
 typedef struct dv_reader dv_reader;
@@ -21,7 +22,16 @@ typedef struct dv_reading {
     size_t row_width;            /* With the throttle, it bounds the records of a chunk. */
     const dv_throttle *throttle; /* May be NULL. */
     size_t group; /* Where not 0, chunks end at multiples of this many records if they can. */
+    const dv_replay *replay; /* Its settled records are passed over uncounted. May be NULL. */
 } dv_reading;
+
+/* Records that follow each other both in their source and in the whole input. */
+typedef struct dv_stretch {
+    const char *source;
+    uint64_t first, count; /* In the whole input, from 0. */
+    uint64_t position;     /* Of the first in its source, from 1. */
+    bool ends_source;
+} dv_stretch;
 
 typedef enum dv_read {
     DV_READ_CHUNK, /* Which may have no records. */
@@ -45,5 +55,7 @@ void dv_reader_leave_source(dv_reader *reader);
 bool dv_reader_catch_up(dv_reader *reader, uint64_t first, const dv_place *places, size_t count,
                         bool *same, dv_error *err);
 
+/* Of dv_stretch: where the records so far came from. */
+const GArray *dv_reader_stretches(const dv_reader *reader);
 /* Records so far, the skipped ones included. */
 uint64_t dv_reader_count(const dv_reader *reader);

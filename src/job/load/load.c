@@ -6,6 +6,7 @@
 #include "executor/load/failures.h"
 #include "executor/load/load.h"
 #include "job/endpoints.h"
+#include "job/load/handover.h"
 #include "job/load/incremental.h"
 #include "job/load/start.h"
 #include "job/load/survey.h"
@@ -29,6 +30,7 @@ typedef struct load {
     dv_mapping *mapping;
     dv_codec *codec;
     dv_sources sources;
+    dv_replay *replay; /* May be NULL. */
     dv_throttle throttle;
     dv_store *store;
     dv_state *state, *files; /* Either may be NULL. */
@@ -78,6 +80,7 @@ static bool open_ends(load *l, const dv_context *context, dv_table_source *sourc
            (l->mapping = dv_mapping_new(l->settings, true, l->context->notes, err)) &&
            (l->codec = dv_codec_new(l->settings, err)) &&
            (source || dv_sources_open(&l->sources, l->context, err)) &&
+           dv_take_over(&l->sources, &l->replay, err) &&
            (l->store = dv_open_store(l->context, access, err)) && open_state(l, err);
 }
 
@@ -172,6 +175,7 @@ static bool prepare(load *l, dv_error *err)
     dv_mapping_prepare(l->mapping, l->codec, driver->null_to_unset);
     dv_reading *reading = &l->sources.reading;
     reading->expected = dv_mapping_expected(l->mapping);
+    reading->replay = l->replay;
     reading->row_width = l->plan->slot_count;
     reading->group = (size_t)dv_setting_integer(l->settings, "store.transactionSize");
     reading->throttle = l->dry_run ? NULL : &l->throttle;
@@ -198,13 +202,21 @@ static bool check_headers(load *l, dv_error *err)
 
 static bool run(load *l, bool from_start, dv_error *err)
 {
+    g_autoptr(GArray) unsettled = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    dv_standing standing = {.unsettled = unsettled};
+    if (l->replay)
+        dv_ledger_carry(l->context->ledger, &l->replay->tally);
+    uint64_t rejected_before = dv_ledger_totals(l->context->ledger).rejected -
+                               dv_checkpoint_totals(&l->checkpoint).rejected;
     dv_loading loading = {
         .context = l->context,
         .reader = l->sources.reader,
         .mapping = l->mapping,
         .throttle = &l->throttle,
         .rejects = dv_rejects_new(l->settings, l->context->log_directory, l->context->notes),
-        .preflight = from_start && dv_setting_bool(l->settings, "job.preflight"),
+        .standing = &standing,
+        .earlier_errors = l->replay ? l->replay->tally.rejected : 0,
+        .preflight = from_start && !l->replay && dv_setting_bool(l->settings, "job.preflight"),
         .traits = &l->traits,
         .checkpoint = &l->checkpoint,
         .group = l->sources.reading.group,
@@ -214,8 +226,10 @@ static bool run(load *l, bool from_start, dv_error *err)
         dv_ledger_settle(l->context->ledger, &(dv_tally){.files_passed_over = dv_input_passed_over(
                                                              l->sources.reading.input)});
     dv_error closing;
-    if (!dv_rejects_close(loading.rejects, &closing) && ok)
-        return dv_fail(err, "%s", closing.text);
+    if (!dv_rejects_close(loading.rejects, &closing))
+        return ok && dv_fail(err, "%s", closing.text);
+    dv_hand_over(&loading, l->replay,
+                 dv_ledger_totals(l->context->ledger).rejected - rejected_before);
     return ok;
 }
 
@@ -247,6 +261,7 @@ static bool write_rows(load *l, dv_error *err)
                     cJSON_CreateString(l->context->step_id ? l->context->step_id : ""));
     if (start == DV_START_AFRESH && !dv_check_counters(&l->sources, l->store, l->table, err))
         return false;
+    dv_outdate_checkpoint(&l->checkpoint, start != DV_START_AFRESH);
     if (!dv_checkpoint_begin(&l->checkpoint, l->context->log_directory, err) ||
         (l->files && !dv_state_save(l->files, err)))
         return false;
@@ -329,6 +344,7 @@ static void close_ends(load *l)
     if (l->writer)
         l->store->driver->close_writer(l->writer);
     dv_sources_close(&l->sources);
+    dv_replay_free(l->replay);
     dv_mapping_free(l->mapping);
     dv_codec_free(l->codec);
     dv_close_store(l->store);

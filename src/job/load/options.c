@@ -76,6 +76,16 @@ static const dv_option log_options[] = {
      .fallback = "true",
      .help = "Whether a load keeps its progress. When false it neither resumes nor knows that it "
              "has run before."},
+    {.name = "checkpoint.file",
+     .type = DV_OPTION_PATH,
+     .help = "The checkpoint.csv of an earlier load by davit or DSBulk. The records that it has as "
+             "done are passed over by their positions, with no check that the input is the same."},
+    {.name = "checkpoint.replayStrategy",
+     .type = DV_OPTION_CHOICE,
+     .fallback = "retry",
+     .choices = DV_CHOICES("resume", "retry", "retryAll"),
+     .help = "What else that file lets a load pass over: resume, the records that failed; retry, "
+             "the files that were loaded whole, even if they have grown; retryAll, nothing."},
     {0},
 };
 

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "job/load/handover.h"
+
 enum {
     RESUME_AUTO,
     RESUME_NEVER,
@@ -21,12 +23,15 @@ typedef struct decision {
     dv_tally earlier;
 } decision;
 
-static uint64_t shape_of(const dv_settings *settings, const dv_write_plan *plan)
+static uint64_t shape_of(const dv_settings *settings, const dv_write_plan *plan,
+                         const dv_replay *replay)
 {
     g_autofree char *shaping = dv_settings_row_shape(settings);
     g_autoptr(GString) text = g_string_new(shaping);
     for (size_t i = 0; i < plan->slot_count; i++)
         g_string_append_printf(text, "\n%s %s", plan->slots[i].name, plan->slots[i].type->name);
+    if (replay)
+        g_string_append_printf(text, "\n%" PRIx64 " %d", replay->content_hash, replay->strategy);
     return XXH3_64bits(text->str, text->len);
 }
 
@@ -244,11 +249,22 @@ dv_start dv_decide_start(const dv_starting *starting, dv_error *err)
 {
     const dv_context *context = starting->sources->context;
     dv_checkpoint *checkpoint = starting->checkpoint;
-    decision d = {*starting, context, shape_of(context->settings, starting->plan), {0}};
+    const dv_replay *replay = starting->sources->reading.replay;
+    decision d = {*starting, context, shape_of(context->settings, starting->plan, replay), {0}};
     int policy = dv_setting_choice(context->settings, "job.resume");
     if (!dv_checkpoint_read(checkpoint, err))
         return policy == RESUME_NEVER ? start_afresh(&d, NULL, err) : DV_START_REFUSED;
     d.earlier = dv_checkpoint_totals(checkpoint);
+    /* The marks of a run that had this same file count the records that it left over. */
+    bool other_file = replay && checkpoint->lanes > 0 && checkpoint->marks[0].shape != d.shape;
+    if (other_file && dv_is_latest_checkpoint(checkpoint, replay))
+        return start_afresh(&d, NULL, err);
+    if (other_file && dv_is_outdated_checkpoint(checkpoint, replay) && policy != RESUME_NEVER &&
+        !starting->traits->repeatable) {
+        dv_fail(err, "a later run went on from where log.checkpoint.file was left, so it would "
+                     "write that run's rows again; give the last run's file, or none");
+        return DV_START_REFUSED;
+    }
     if (checkpoint->lanes > 0 && checkpoint->phase == DV_PHASE_FINISHED)
         return after_finished_run(&d, err);
     if (checkpoint->lanes == 0 || policy == RESUME_NEVER || starting->only_asking)
