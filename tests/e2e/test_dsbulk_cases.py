@@ -135,3 +135,17 @@ def test_killrvideo(davit, shared_data, table, key, args, request, tmp_path_fact
     wanted = {tuple(record[:key.count(",") + 1]) for record in records}
     assert {tuple(f"{value}+0000" if isinstance(value, datetime) else str(value) for value in row)
             for row in session.execute(f"SELECT {key} FROM {table}")} == wanted
+
+
+def test_a_checkpoint_adds_to_no_counter_twice(davit, request, tmp_path_factory):
+    """The error limit stops each connection at another record."""
+    host, session = shared_node(request.config, tmp_path_factory)
+    keyspace, _ = empty_keyspace(session, ["CREATE TABLE c (id int PRIMARY KEY, n counter)"])
+    load = ["load", "-profile", "dsbulk", "-h", host, "-k", keyspace, "-t", "c", "-url", "in.csv",
+            "--executor.threads", 4]
+    rows = "id,n\n" + "".join(f"{i},{1 if i % 100 else 'x'}\n" for i in range(1000))
+    davit.write("in.csv", rows)
+    shown = davit(*load, "-maxErrors", 3, code=2).err
+    davit.write("in.csv", rows.replace("x", "1"))
+    davit(*load, shown.splitlines()[-1])
+    assert sorted(map(tuple, session.execute("SELECT * FROM c"))) == [(i, 1) for i in range(1000)]

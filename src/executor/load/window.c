@@ -73,9 +73,8 @@ void dv_window_list_wanted(dv_window *window, const dv_write_traits *traits, con
             const dv_cell *cells = dv_batch_row(&chunk->batch, row);
             uint64_t record = chunk->first + row;
             bool unconverted = chunk->batch.records[row].problem != NULL;
-            if (unconverted
-                    ? record >= marks[0].records
-                    : dv_mark_wants(&marks[lane_of(traits, cells, record, window->lanes)], record))
+            if (unconverted ? record >= marks[0].records
+                            : dv_mark_wants(&marks[lane_of(window, traits, cells, record)], record))
                 g_array_append_val(records, record);
         }
     }
