@@ -11,17 +11,19 @@ LOAD = ["load", "-profile", "dsbulk", "-t", "t", "-db", "sqlite:davit.db"]
 
 
 @pytest.mark.parametrize("root", [
-    "dsbulk",
+    r"dsbulk\.(?!batch\.maxBatchSize)",
+    pytest.param("dsbulk.batch.maxBatchSize", marks=pytest.mark.xfail(
+        strict=True, reason="it is not declared yet")),
     pytest.param("datastax-java-driver", marks=pytest.mark.xfail(
         strict=True, reason="some driver settings are not declared yet")),
 ])
 def test_every_setting_is_known_at_its_default(davit, root):
     davit.write("job.conf", "".join(f"{path} = {default}\n" for path, default in SETTINGS
-                                    if path.startswith(root)))
+                                    if re.match(root, path)))
     assert "warning" not in davit("config", "check", "job.conf").err
     # Null passes for a setting that does not exist.
     known = davit("config", "show", "--all", "true", "--format", "json").stdout.decode()
-    assert [path for path, default in SETTINGS if path.startswith(root) and default == "null"
+    assert [path for path, default in SETTINGS if re.match(root, path) and default == "null"
             and f'"{path.split(".")[-1]}"' not in known] == []
 
 

@@ -80,6 +80,8 @@ static const dv_option options[] = {
      .help = "Drops blanks before a closing quote when reading."},
     {SHAPING("normalizeLineEndingsInQuotes", DV_OPTION_BOOL, "false"),
      .help = "Reads a line ending inside quotes as LF, and writes an LF there as newline."},
+    {SHAPING("nullVector", DV_OPTION_CHOICE, "empty"), .choices = DV_CHOICES("empty", "word"),
+     .help = "How a null vector is written: as any other null, or as the word NULL. Both load."},
     {SHAPING("nullValue", DV_OPTION_TEXT, "AUTO"),
      .help = "What an unquoted empty field is read as, and what null is written as. With AUTO, "
              "each stands for the other."},

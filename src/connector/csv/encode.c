@@ -295,6 +295,9 @@ static bool set_up(encoder *self, const dv_settings *settings, dv_codec *codec,
     for (size_t i = 0; i < self->count; i++) {
         const char *name = columns[i].name;
         const char *null_text = dv_codec_null_text(codec, name);
+        if (!null_text && columns[i].type->kind == DV_KIND_VECTOR &&
+            strcmp(dv_setting_text(settings, "nullVector"), "word") == 0)
+            null_text = "NULL";
         self->columns[i] = (output_column){
             dv_arena_copy(&self->arena, dv_slice_of(name)),
             dv_codec_formatter(codec, name, columns[i].type, DV_SYNTAX_FIELD),
