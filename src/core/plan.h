@@ -1,7 +1,7 @@
 /* What a store is told to write or read. It never sees a mapping. */
 #pragma once
 
-#include "core/table.h"
+#include "core/part.h"
 
 typedef enum dv_term_kind {
     DV_TERM_SLOT,    /* Writing: one cell of each row. */
@@ -62,4 +62,5 @@ typedef struct dv_read_plan {
     const dv_table *table;
     const dv_term *selection; /* One cell of each row for each. */
     size_t selection_count;
+    dv_part part; /* Whole, unless the store `reads_parts`. */
 } dv_read_plan;

@@ -12,19 +12,21 @@ static void set_columns(dv_table *table, const dv_names *names, const dv_type *t
 }
 
 const dv_table *dv_collection_columns(dv_store *store, const dv_table *table,
-                                      const dv_mapping *mapping, bool as_documents, dv_arena *arena,
-                                      dv_error *err)
+                                      const dv_mapping *mapping, const char *const *projection,
+                                      bool as_documents, dv_arena *arena, dv_error *err)
 {
     dv_table *shaped = dv_arena_new(arena, dv_table, 1);
     *shaped = *table;
     dv_names *names = dv_names_new();
     const dv_type *type = as_documents ? &dv_bson_value_type : dv_plain_type(DV_KIND_ANY);
     bool ok = true;
-    if (as_documents && dv_mapping_is_plain(mapping)) {
+    if (as_documents && !*projection && dv_mapping_is_plain(mapping)) {
         dv_names_add(names, dv_slice_of("document"));
         type = dv_plain_type(DV_KIND_DOCUMENT);
     } else {
-        shaped->lists_every_field = dv_mapping_infers(mapping);
+        shaped->lists_every_field = dv_mapping_infers(mapping) && !*projection;
+        for (; *projection; projection++)
+            dv_names_add(names, dv_slice_of(*projection));
         ok = !shaped->lists_every_field || store->driver->list_fields(store, table, names, err);
         dv_mapping_add_targets(mapping, names);
     }

@@ -7,5 +7,5 @@
 /* With `as_documents`, values keep their BSON types, and where the mapping changes nothing, the
  * only column is the whole document. The result lives in the arena. */
 const dv_table *dv_collection_columns(dv_store *store, const dv_table *table,
-                                      const dv_mapping *mapping, bool as_documents, dv_arena *arena,
-                                      dv_error *err);
+                                      const dv_mapping *mapping, const char *const *projection,
+                                      bool as_documents, dv_arena *arena, dv_error *err);

@@ -11,6 +11,7 @@
 #include "job/copy/ends.h"
 #include "job/dse.h"
 #include "job/endpoints.h"
+#include "job/part.h"
 #include "mapping/mapping.h"
 #include "report/report.h"
 #include "report/watch.h"
@@ -62,6 +63,7 @@ GPtrArray *dv_all_sections(void)
         ADD(all, (*connector)->section);
     ADD(all, &dv_s3_section);
     ADD(all, &dv_table_section, &dv_mapping_section, &dv_load_schema_section);
+    ADD(all, &dv_part_section);
     ADD(all, &dv_codec_section, &dv_codec_columns_section);
     ADD(all, &dv_engine_section, &dv_executor_section, &dv_unload_section);
     ADD(all, &dv_log_section, &dv_load_log_section, &dv_monitoring_section);

@@ -3,6 +3,8 @@
 
 #include "job/collection.h"
 #include "job/commands.h"
+#include "job/increment/increment.h"
+#include "job/part.h"
 #include "job/reading.h"
 #include "mapping/mapping.h"
 
@@ -15,6 +17,9 @@ typedef struct unload {
     dv_mapping *mapping;
     dv_store *store;
     const dv_table *table;
+    dv_read_plan plan;
+    const char *const *names; /* Of its terms. */
+    dv_increment increment;
     dv_scan *scan;
     dv_scan_traits traits;
     dv_column *fields;
@@ -61,22 +66,33 @@ static bool read_settings(unload *job, dv_error *err)
     return job->mapping != NULL;
 }
 
-static bool open_scan(unload *job, dv_error *err)
+static bool plan_scan(unload *job, dv_error *err)
 {
+    const dv_settings *settings = job->context->settings;
     job->table = dv_open_for_reading(job->context, &job->store, err);
     if (job->table && job->table->schemaless) {
         bool as_documents = job->connector->writes_documents;
         if (as_documents && *job->output.partition_by)
             return dv_fail(err,
                            "connector.partitionBy cannot divide documents; unload them as CSV");
-        job->table = dv_collection_columns(job->store, job->table, job->mapping, as_documents,
-                                           &job->arena, err);
+        job->table = dv_collection_columns(job->store, job->table, job->mapping,
+                                           dv_setting_list(settings, "schema.projection"),
+                                           as_documents, &job->arena, err);
     }
-    const char *const *names = NULL;
     const dv_read_plan *plan =
-        job->table ? dv_mapping_plan_read(job->mapping, job->table, &names, err) : NULL;
+        job->table ? dv_mapping_plan_read(job->mapping, job->table, &job->names, err) : NULL;
     if (!plan)
         return false;
+    job->plan = *plan;
+    return dv_project(settings, &job->plan, &job->names, &job->arena, err) &&
+           dv_plan_part(settings, job->store, &job->plan, &job->arena, err) &&
+           dv_increment_begin(&job->increment, job->context, job->store, &job->plan, &job->output,
+                              err);
+}
+
+static bool open_scan(unload *job, dv_error *err)
+{
+    const dv_read_plan *plan = &job->plan;
     size_t threads = dv_unload_threads(job->context->settings);
     job->scan = job->store->driver->open_scan(job->store, plan, threads, &job->traits, err);
     if (!job->scan)
@@ -84,7 +100,7 @@ static bool open_scan(unload *job, dv_error *err)
     job->field_count = plan->selection_count;
     job->fields = g_new(dv_column, job->field_count);
     for (size_t i = 0; i < job->field_count; i++)
-        job->fields[i] = (dv_column){.name = names[i], .type = job->traits.types[i]};
+        job->fields[i] = (dv_column){.name = job->names[i], .type = job->traits.types[i]};
     return true;
 }
 
@@ -132,6 +148,23 @@ static bool open_export(unload *job, dv_error *err)
     return job->export != NULL;
 }
 
+static bool run(unload *job, dv_error *err)
+{
+    dv_unloading unloading = {.context = job->context,
+                              .driver = job->store->driver,
+                              .scan = job->scan,
+                              .traits = &job->traits,
+                              .output = &job->output,
+                              .renderer = job->renderer,
+                              .export = job->export};
+    if (job->increment.state) {
+        job->increment.sieve.scan = job->scan;
+        unloading.driver = &dv_sieve_driver;
+        unloading.scan = (dv_scan *)&job->increment.sieve;
+    }
+    return dv_run_unload(&unloading, err) && dv_increment_finish(&job->increment, err);
+}
+
 static void clear(unload *job)
 {
     if (job->export)
@@ -140,6 +173,7 @@ static void clear(unload *job)
     g_free(job->fields);
     if (job->scan)
         job->store->driver->close_scan(job->scan);
+    dv_increment_clear(&job->increment);
     dv_mapping_free(job->mapping);
     dv_codec_free(job->codec);
     dv_close_store(job->store);
@@ -150,15 +184,9 @@ static void clear(unload *job)
 bool dv_unload(const dv_context *context, dv_error *err)
 {
     unload job = {.context = context};
-    bool ok = read_settings(&job, err) && open_scan(&job, err) && open_export(&job, err) &&
-              dv_run_unload(&(dv_unloading){.context = context,
-                                            .driver = job.store->driver,
-                                            .scan = job.scan,
-                                            .traits = &job.traits,
-                                            .output = &job.output,
-                                            .renderer = job.renderer,
-                                            .export = job.export},
-                            err);
+    bool ok = read_settings(&job, err) && plan_scan(&job, err) &&
+              (job.increment.is_empty ||
+               (open_scan(&job, err) && open_export(&job, err) && run(&job, err)));
     clear(&job);
     return ok;
 }

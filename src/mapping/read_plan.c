@@ -135,6 +135,6 @@ const dv_read_plan *dv_mapping_plan_read(dv_mapping *mapping, const dv_table *ta
     }
     *names = field_names;
     dv_read_plan *plan = dv_arena_new(arena, dv_read_plan, 1);
-    *plan = (dv_read_plan){table, terms, selection->len};
+    *plan = (dv_read_plan){.table = table, .selection = terms, .selection_count = selection->len};
     return plan;
 }

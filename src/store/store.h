@@ -113,6 +113,8 @@ struct dv_store_driver {
     bool null_to_unset;   /* The default of schema.nullToUnset. */
     bool has_loose_types; /* A column may hold values of any type. */
     bool has_write_times; /* See dv_timing. */
+    bool reads_parts;     /* `open_scan` and `count` honour all of a plan's part, or fail. */
+    bool sorts;           /* It can order a whole table by any column, and find nulls. */
 
     /* `url` is NULL where only driver settings name the database. */
     dv_store *(*open)(const char *url, const dv_settings *settings, dv_access access,
@@ -185,7 +187,7 @@ struct dv_store_driver {
     char *(*rest)(dv_cursor *cursor, const dv_batch *batch, size_t row);
     void (*close_cursor)(dv_cursor *cursor);
 
-    /* Sets the total, and appends the lines that `count` prints. */
-    bool (*count)(dv_store *store, const dv_table *table, uint64_t *total, GString *lines,
+    /* Sets the total, and appends the lines that `count` prints. The selection is empty. */
+    bool (*count)(dv_store *store, const dv_read_plan *plan, uint64_t *total, GString *lines,
                   dv_error *err);
 };

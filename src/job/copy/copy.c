@@ -45,7 +45,7 @@ static bool load_table(const dv_pairing *pairing, bool only_checking, dv_error *
         return false;
     dv_table_source source;
     bool ok = dv_open_table(&source, &pairing->source, pairing->store, pairing->table,
-                            pairing->times, err);
+                            pairing->times, true, err);
     const dv_store_driver *driver = pairing->store->driver;
     const char *narrowing = dv_setting_text(pairing->source.settings, "schema.onNarrowing");
     source.typing.loose = driver->has_loose_types && driver != pairing->target_driver;

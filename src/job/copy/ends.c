@@ -5,6 +5,7 @@
 
 #include "job/copy/order.h"
 #include "job/endpoints.h"
+#include "job/part.h"
 
 const dv_section dv_target_section = {
     .prefix = "target",
@@ -50,13 +51,12 @@ static dv_term call(const char *function, const dv_term *argument)
 
 static void select_times(dv_table_source *source)
 {
-    const dv_table *table = source->plan.table;
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (!dv_column_is_timed(&table->columns[i]))
+    for (size_t i = 0; i < source->typing.first_time; i++) {
+        const dv_column *column = dv_table_column(source->plan.table, source->names[i]);
+        if (!dv_column_is_timed(column))
             continue;
         for (const char *const *function = DV_CHOICES("writetime", "ttl"); *function; function++)
-            add_term(source,
-                     dv_arena_printf(&source->arena, "%s(%s)", *function, table->columns[i].name),
+            add_term(source, dv_arena_printf(&source->arena, "%s(%s)", *function, column->name),
                      call(*function, &source->plan.selection[i]));
     }
     static const dv_term now = {DV_TERM_CALL, .text = "now"};
@@ -64,8 +64,35 @@ static void select_times(dv_table_source *source)
         add_term(source, "clock", call("totimestamp", &now));
 }
 
+/* Columns keep the table's order, so that the key of a table with write times stays in place. */
+static bool choose_part(dv_table_source *source, dv_times times, dv_error *err)
+{
+    const dv_settings *settings = source->context->settings;
+    if (source->plan.table->schemaless && *dv_setting_list(settings, "schema.projection"))
+        return dv_fail(err, "documents are copied and compared whole; remove schema.projection, or "
+                            "choose fields with schema.mapping");
+    dv_read_plan chosen = source->plan;
+    const char *const *names = source->names;
+    if (!dv_refuse_cursor(settings, err) ||
+        !dv_project(settings, &chosen, &names, &source->arena, err))
+        return false;
+    const dv_table *table = chosen.table;
+    bool projects = names != source->names;
+    if (projects)
+        source->plan.selection_count = 0;
+    for (size_t i = 0; projects && i < table->column_count; i++) {
+        const char *name = table->columns[i].name;
+        if (g_strv_contains(names, name))
+            add_term(source, name, (dv_term){DV_TERM_COLUMN, .text = name});
+        else if (times != DV_TIMES_DROP && dv_table_is_key(table, &table->columns[i]))
+            return dv_fail(err, "write times need the whole key, and schema.projection lacks %s",
+                           name);
+    }
+    return dv_plan_part(settings, source->store, &source->plan, &source->arena, err);
+}
+
 bool dv_open_table(dv_table_source *source, const dv_context *context, dv_store *store,
-                   const dv_table *table, dv_times times, dv_error *err)
+                   const dv_table *table, dv_times times, bool in_part, dv_error *err)
 {
     *source = (dv_table_source){.context = context, .store = store};
     if (table->schemaless) {
@@ -84,7 +111,9 @@ bool dv_open_table(dv_table_source *source, const dv_context *context, dv_store 
     source->names = dv_arena_new(&source->arena, const char *, most);
     for (const dv_column *at = table->columns; at < table->columns + table->column_count; at++)
         add_term(source, at->name, (dv_term){DV_TERM_COLUMN, .text = at->name});
-    source->typing.first_time = table->column_count;
+    if (in_part && !choose_part(source, times, err))
+        return false;
+    source->typing.first_time = source->plan.selection_count;
     if (times != DV_TIMES_DROP)
         select_times(source);
     return dv_table_source_open(source, err);

@@ -32,6 +32,6 @@ bool dv_for_each_pairing(const dv_context *context, dv_pairing_use *check, dv_pa
                          dv_error *err);
 
 /* Opens every column of the table for reading, and the write times and expiries that it has unless
- * they are dropped. Close it even if this fails. */
+ * they are dropped; `in_part`, only what the settings choose of it. Close it even if this fails. */
 bool dv_open_table(dv_table_source *source, const dv_context *context, dv_store *store,
-                   const dv_table *table, dv_times times, dv_error *err);
+                   const dv_table *table, dv_times times, bool in_part, dv_error *err);

@@ -11,6 +11,7 @@
 #include "job/load/start.h"
 #include "job/load/survey.h"
 #include "job/load/writing.h"
+#include "job/part.h"
 
 enum {
     CREATE_AUTO,
@@ -359,6 +360,8 @@ static void close_state(load *l)
 
 bool dv_load(const dv_context *context, dv_error *err)
 {
+    if (!dv_refuse_part(context->settings, err))
+        return false;
     load l;
     GString *stamp = context->outcome ? context->outcome->stamp : NULL;
     bool ok = open_ends(&l, context, NULL, true, err) && dv_sources_record(&l.sources, err) &&

@@ -27,9 +27,14 @@ static const dv_option job_options[] = {
     {.name = "incremental",
      .type = DV_OPTION_CHOICE,
      .fallback = "none",
-     .choices = DV_CHOICES("none", "files"),
+     .choices = DV_CHOICES("none", "files", "column"),
      .help = "With files, a load takes only the files that this job has not loaded, and refuses "
-             "one that has changed since."},
+             "one that has changed since. With column, an unload takes only the rows past the last "
+             "successful run, by job.cursor."},
+    {.name = "cursor",
+     .type = DV_OPTION_TEXT,
+     .help = "For job.incremental = column: a column that is never null and grows with each new or "
+             "changed row, such as a serial number or a time."},
     {0},
 };
 

@@ -66,7 +66,8 @@ static bool has_lost_rows(const decision *d, bool *lost, dv_error *err)
         return true;
     g_autoptr(GString) lines = g_string_new(NULL);
     uint64_t rows = 0;
-    if (!d->at.store->driver->count(d->at.store, plan->table, &rows, lines, err))
+    if (!d->at.store->driver->count(d->at.store, &(dv_read_plan){.table = plan->table}, &rows,
+                                    lines, err))
         return false;
     *lost = rows < d->earlier.written;
     return true;

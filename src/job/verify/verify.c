@@ -26,10 +26,13 @@ static dv_reader *read_input(void *input, dv_error *err)
 
 static bool open_target(verification *v, dv_error *err)
 {
+    if (!v->source && *dv_setting_list(v->context->settings, "schema.projection"))
+        return dv_fail(err,
+                       "verify compares the columns that the files have; remove schema.projection");
     const dv_table *table = NULL;
     if (!(v->store = dv_open_store(v->context, DV_ACCESS_READ, err)) ||
         !dv_find_table(v->context->settings, v->store, false, &table, err) || !table ||
-        !dv_open_table(&v->target, v->context, v->store, table, v->times, err))
+        !dv_open_table(&v->target, v->context, v->store, table, v->times, !v->source, err))
         return v->source && dv_fail_within(err, "target");
     dv_sources_of_table(&v->inputs[DV_TARGET_SIDE], v->context, &v->target);
     return true;
@@ -216,7 +219,7 @@ static bool verify_table(const dv_pairing *pairing, dv_error *err)
 {
     dv_table_source source;
     bool ok = dv_open_table(&source, &pairing->source, pairing->store, pairing->table,
-                            pairing->times, err);
+                            pairing->times, true, err);
     source.typing.only_compares = true;
     ok = ok && verify(&pairing->target, &source, pairing->times, err);
     dv_table_source_close(&source);

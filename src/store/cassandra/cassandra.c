@@ -9,6 +9,7 @@ const dv_store_driver dv_cassandra_store = {
     .schemes = DV_CHOICES("cassandra"),
     .sections = (const dv_section *const[]){&dv_cql_driver_section, &dv_cql_batch_section,
                                             &dv_cql_schema_section, &dv_cql_stats_section, NULL},
+    .reads_parts = true,
     .default_mode = DV_UPSERT,
     .null_to_unset = true,
     .has_write_times = true,

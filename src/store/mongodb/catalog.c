@@ -5,6 +5,7 @@
 #include "core/bounds.h"
 #include "core/stop.h"
 #include "core/text.h"
+#include "store/mongodb/part.h"
 
 static bool make_final(dv_error *err)
 {
@@ -246,17 +247,23 @@ bool dv_mongo_truncate(dv_store *store, const dv_table *table, dv_error *err)
 }
 
 /* The count command only estimates, from figures that a crash or a moving shard leaves wrong. */
-bool dv_mongo_count(dv_store *store, const dv_table *table, uint64_t *total, GString *lines,
+bool dv_mongo_count(dv_store *store, const dv_read_plan *plan, uint64_t *total, GString *lines,
                     dv_error *err)
 {
-    g_autoptr(bson_t) reply =
-        dv_mongo_ask((dv_mongo *)store, table->keyspace,
-                     BCON_NEW("aggregate", BCON_UTF8(table->name), "pipeline", "[", "{", "$count",
-                              "n", "}", "]", "cursor", "{", "}"),
-                     err);
+    const dv_table *table = plan->table;
+    g_autoptr(bson_t) filter = dv_mongo_filter(&plan->part, err);
+    if (!filter)
+        return false;
+    g_autoptr(bson_t) reply = dv_mongo_ask(
+        (dv_mongo *)store, table->keyspace,
+        BCON_NEW("aggregate", BCON_UTF8(table->name), "pipeline", "[", "{", "$match",
+                 BCON_DOCUMENT(filter), "}", "{", "$count", "n", "}", "]", "cursor", "{", "}"),
+        err);
     if (!reply)
         return false;
     *total = (uint64_t)dv_mongo_integer(dv_mongo_bytes(reply), "cursor.firstBatch.0.n");
+    if (plan->part.limit > 0)
+        *total = MIN(*total, plan->part.limit);
     g_string_append_printf(lines, "%" PRIu64 "\n", *total);
     return true;
 }

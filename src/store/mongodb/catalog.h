@@ -11,7 +11,7 @@ bool dv_mongo_list_tables(dv_store *store, const char *keyspace, GPtrArray *name
 bool dv_mongo_list_fields(dv_store *store, const dv_table *table, dv_names *names, dv_error *err);
 bool dv_mongo_is_empty(dv_store *store, const dv_table *table, bool *empty, dv_error *err);
 bool dv_mongo_truncate(dv_store *store, const dv_table *table, dv_error *err);
-bool dv_mongo_count(dv_store *store, const dv_table *table, uint64_t *total, GString *lines,
+bool dv_mongo_count(dv_store *store, const dv_read_plan *plan, uint64_t *total, GString *lines,
                     dv_error *err);
 bool dv_mongo_execute(dv_store *store, const char *statements, dv_error *err);
 

@@ -1,6 +1,7 @@
 /* One range's documents, as rows. */
 #include "core/bounds.h"
 #include "core/stop.h"
+#include "store/mongodb/part.h"
 #include "store/mongodb/scan.h"
 
 #define BATCH_BYTES (256 * DV_KIB)
@@ -98,15 +99,16 @@ static bool begin_query(cursor *self, dv_error *err)
     if (self->scan->by_id)
         BCON_APPEND(options, "hint", "{", "_id", BCON_INT32(1), "}", "sort", "{", "_id",
                     BCON_INT32(1), "}");
+    dv_mongo_add_order(options, &self->scan->part);
     self->at_start = bound(self, "after").data != NULL;
     /* An upper bound is never included, not even the one that the server assumes. So the last range
      * has none, and asks for the greatest possible id by name. */
-    g_autoptr(bson_t) filter = NULL;
+    g_autoptr(bson_t) filter = bson_copy(self->scan->filter);
     if (bound(self, "max").data) {
         add_bound(options, "min", bound(self, self->at_start ? "after" : "min"));
         add_bound(options, "max", bound(self, "max"));
     } else if (self->scan->by_id) {
-        filter = BCON_NEW("_id", BCON_MAXKEY);
+        BCON_APPEND(filter, "_id", BCON_MAXKEY);
     }
     self->found = dv_mongo_find(&self->link, self->scan->table, filter, options, err);
     return self->found != NULL;

@@ -127,7 +127,7 @@ static const dv_table *describe_query(dv_store *store, const char *keyspace, con
     (void)keyspace;
     (void)query;
     dv_fail(err, "MongoDB takes no schema.query; name a collection%s with schema.table (-t)",
-            writing ? "" : ", or a view that filters one,");
+            writing ? "" : ", filtered by schema.where,");
     return NULL;
 }
 
@@ -135,6 +135,8 @@ const dv_store_driver dv_mongodb_store = {
     .title = "MongoDB",
     .schemes = DV_CHOICES("mongodb", "mongodb+srv"),
     .sections = (const dv_section *const[]){&section, NULL},
+    .reads_parts = true,
+    .sorts = true,
     .default_mode = DV_INSERT,
     .creates_tables = true,
     .open = open_store,

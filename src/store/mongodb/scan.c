@@ -2,6 +2,7 @@
 #include "store/mongodb/scan.h"
 
 #include "store/mongodb/catalog.h"
+#include "store/mongodb/part.h"
 
 enum {
     DOCUMENTS_PER_RANGE = 25000,
@@ -105,12 +106,15 @@ dv_scan *dv_mongo_open_scan(dv_store *opaque, const dv_read_plan *plan, size_t t
     dv_mongo_scan *scan = dv_arena_new(&store->arena, dv_mongo_scan, 1);
     *scan = (dv_mongo_scan){.store = store,
                             .table = plan->table,
-                            .by_id = collection->has_id_index && !collection->has_collation,
+                            .by_id = collection->has_id_index && !collection->has_collation &&
+                                     !dv_part_is_serial(&plan->part, plan->table),
+                            .part = plan->part,
+                            .filter = dv_mongo_filter(&plan->part, err),
                             .names = dv_names_new(),
                             .width = plan->selection_count};
     size_t connections = (size_t)dv_setting_integer(store->settings, "store.maxConnections");
     *traits = (dv_scan_traits){.cursors = MIN(threads, connections), .resumable = scan->by_id};
-    if (select_columns(store, scan, plan, traits, err) &&
+    if (scan->filter && select_columns(store, scan, plan, traits, err) &&
         (traits->ranges = plan_ranges(store, scan, traits->cursors, err)))
         return (dv_scan *)scan;
     dv_mongo_close_scan((dv_scan *)scan);
@@ -119,5 +123,6 @@ dv_scan *dv_mongo_open_scan(dv_store *opaque, const dv_read_plan *plan, size_t t
 
 void dv_mongo_close_scan(dv_scan *scan)
 {
+    bson_destroy(((dv_mongo_scan *)scan)->filter);
     dv_names_free(((dv_mongo_scan *)scan)->names);
 }

@@ -6,8 +6,10 @@
 typedef struct dv_mongo_scan {
     const dv_mongo *store;
     const dv_table *table;
+    dv_part part;
+    bson_t *filter;
     bool whole;      /* The only cell of a row is its document. */
-    bool by_id;      /* Else there is one range, in any order. */
+    bool by_id;      /* Else there is one range, in the part's order. */
     dv_names *names; /* Of the table's columns. */
     size_t *columns; /* For each cell. */
     size_t width;

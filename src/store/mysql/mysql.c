@@ -2,6 +2,7 @@
 
 #include "store/mysql/create.h"
 #include "store/mysql/lane.h"
+#include "store/mysql/part.h"
 #include "store/mysql/progress.h"
 #include "store/mysql/query.h"
 #include "store/mysql/scan.h"
@@ -97,11 +98,28 @@ static bool count_results(dv_mysql *store, const dv_table *query, uint64_t *tota
     return counted;
 }
 
-static bool count(dv_store *base, const dv_table *table, uint64_t *total, GString *lines,
+static bool count_part(dv_mysql *store, const dv_read_plan *plan, uint64_t *total, dv_error *err)
+{
+    dv_mysql_link link = {0};
+    if (!dv_mysql_connect(store, plan->table->keyspace, &link, err))
+        return false;
+    g_autofree char *sql = dv_sql_count_part(&dv_mysql_part_style, plan, NULL);
+    bool counted = dv_mysql_ask_number(link.db, sql, total, err);
+    dv_mysql_disconnect(&link);
+    return counted;
+}
+
+static bool count(dv_store *base, const dv_read_plan *plan, uint64_t *total, GString *lines,
                   dv_error *err)
 {
-    if (!(table->query ? count_results((dv_mysql *)base, table, total, err)
-                       : ask_of_table(base, "SELECT count(*) FROM ", table, "", total, err)))
+    const dv_table *table = plan->table;
+    bool counted;
+    if (!dv_part_is_whole(&plan->part))
+        counted = count_part((dv_mysql *)base, plan, total, err);
+    else
+        counted = table->query ? count_results((dv_mysql *)base, table, total, err)
+                               : ask_of_table(base, "SELECT count(*) FROM ", table, "", total, err);
+    if (!counted)
         return dv_fail(err, "cannot count %s: %s", table->name, err->text);
     g_string_append_printf(lines, "%" G_GUINT64_FORMAT "\n", *total);
     return true;
@@ -110,6 +128,8 @@ static bool count(dv_store *base, const dv_table *table, uint64_t *total, GStrin
 const dv_store_driver dv_mysql_store = {
     .title = "MySQL",
     .schemes = DV_CHOICES("mysql", "mariadb"),
+    .reads_parts = true,
+    .sorts = true,
     .default_mode = DV_INSERT,
     .open = open_store,
     .close = close_store,

@@ -73,7 +73,7 @@ bool dv_mysql_add_range(GString *sql, const dv_table *table, const char *range, 
         g_strv_length(after) > table->key_count || (*ends[1] && table->key_count == 0))
         return dv_fail(err, "expected a range of this table's key such as 0..100, and found %s",
                        range);
-    g_string_append(sql, after[0] ? " WHERE (" : " WHERE (TRUE");
+    g_string_append(sql, after[0] ? " AND (" : " AND (TRUE");
     for (size_t i = 0; after[i]; i++) {
         g_string_append(sql, i > 0 ? " OR " : "");
         for (size_t part = 0; part <= i; part++) {

@@ -13,7 +13,7 @@ bool dv_mysql_has_ranges(const dv_table *table);
 /* Appends ranges that hold each row once. `small` tells whether they are. */
 bool dv_mysql_plan_ranges(MYSQL *db, const dv_table *table, GPtrArray *ranges, bool *small,
                           dv_error *err);
-/* Appends the WHERE and ORDER BY that read the range. */
+/* Appends to a WHERE the condition and ORDER BY that read the range. */
 bool dv_mysql_add_range(GString *sql, const dv_table *table, const char *range, dv_error *err);
 /* What is left of `range` after the row with this key. The caller frees it. */
 char *dv_mysql_range_after(const char *range, const dv_cell *key, size_t key_count);

@@ -1,6 +1,7 @@
 #include "store/mysql/scan.h"
 
 #include "core/bounds.h"
+#include "store/mysql/part.h"
 #include "store/mysql/ranges.h"
 #include "store/mysql/results.h"
 #include "store/mysql/statements.h"
@@ -50,7 +51,13 @@ static bool select_from_query(mysql_scan *scan, dv_error *err)
     }
     for (; scan->width < query->column_count; scan->width++)
         scan->types[scan->width] = query->columns[scan->width].type;
-    scan->select = g_strdup(query->query);
+    GString *sql = g_string_new(query->query);
+    if (!dv_part_is_whole(&scan->plan->part)) {
+        g_string_assign(sql, "SELECT * FROM ");
+        dv_sql_add_source(sql, &dv_mysql_dialect, query);
+        dv_sql_add_part(sql, &dv_mysql_part_style, scan->plan);
+    }
+    scan->select = g_string_free(sql, FALSE);
     return true;
 }
 
@@ -87,6 +94,9 @@ static bool select_from_table(mysql_scan *scan, MYSQL *db, dv_error *err)
     }
     g_string_append(sql, " FROM ");
     dv_sql_add_table(sql, &dv_mysql_dialect, plan->table);
+    g_string_append(sql, " WHERE TRUE");
+    dv_sql_add_conditions(sql, &dv_mysql_part_style, &plan->part);
+    dv_sql_add_order(sql, &dv_mysql_part_style, plan);
     scan->select = g_string_free(sql, FALSE);
 
     g_autoptr(MYSQL_STMT) trial = dv_mysql_prepare(db, scan->select, err);
@@ -162,13 +172,15 @@ dv_scan *dv_mysql_open_scan(dv_store *base, const dv_read_plan *plan, size_t thr
 {
     dv_mysql *store = (dv_mysql *)base;
     size_t most = plan->selection_count + plan->table->column_count;
+    bool has_ranges =
+        dv_mysql_has_ranges(plan->table) && !dv_part_is_serial(&plan->part, plan->table);
     mysql_scan *scan = g_new(mysql_scan, 1);
     *scan =
         (mysql_scan){.store = store,
                      .plan = plan,
                      .types = dv_arena_new(&store->arena, const dv_type *, most),
                      .sources = dv_arena_new(&store->arena, size_t, most),
-                     .key_count = dv_mysql_has_ranges(plan->table) ? plan->table->key_count : 0,
+                     .key_count = has_ranges ? plan->table->key_count : 0,
                      .ranges = g_ptr_array_new_with_free_func(g_free),
                      .cursors = dv_arena_new(&store->arena, mysql_cursor, store->max_connections),
                      .lock = PTHREAD_MUTEX_INITIALIZER};

@@ -1,6 +1,7 @@
 #include "store/postgres/postgres.h"
 
 #include "store/postgres/lane.h"
+#include "store/postgres/part.h"
 #include "store/postgres/progress.h"
 #include "store/postgres/receipts.h"
 #include "store/postgres/scan.h"
@@ -93,11 +94,17 @@ static bool execute(dv_store *base, const char *statements, dv_error *err)
     return ran;
 }
 
-static bool count(dv_store *base, const dv_table *table, uint64_t *total, GString *lines,
+static bool count(dv_store *base, const dv_read_plan *plan, uint64_t *total, GString *lines,
                   dv_error *err)
 {
+    const dv_table *table = plan->table;
+    dv_pg *store = (dv_pg *)base;
+    g_autoptr(GString) source = g_string_new(NULL);
+    dv_pg_add_source(source, table);
+    g_autofree char *select = dv_sql_count_part(&dv_pg_part_style, plan, source->str);
+    g_autofree char *sql = g_strconcat("SET TRANSACTION READ ONLY; ", select, NULL);
     g_autoptr(PGresult) row =
-        run_on(base, "SET TRANSACTION READ ONLY; SELECT count(*) FROM ", table, "", err);
+        dv_pg_connect(store, &store->db, err) ? dv_pg_run(store->db, sql, err) : NULL;
     if (!row)
         return dv_fail_within(err, "cannot count %s", table->name);
     *total = (uint64_t)dv_pg_integer(row, 0, 0);
@@ -108,6 +115,8 @@ static bool count(dv_store *base, const dv_table *table, uint64_t *total, GStrin
 const dv_store_driver dv_postgres_store = {
     .title = "PostgreSQL",
     .schemes = DV_CHOICES("postgresql", "postgres"),
+    .reads_parts = true,
+    .sorts = true,
     .default_mode = DV_INSERT,
     .open = open_store,
     .close = close_store,

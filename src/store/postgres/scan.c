@@ -5,6 +5,7 @@
 #include "core/bounds.h"
 #include "store/postgres/catalog.h"
 #include "store/postgres/decode.h"
+#include "store/postgres/part.h"
 
 #define RANGE_PAGES 512
 #define FEWEST_RANGE_PAGES 32
@@ -13,6 +14,8 @@
 #define BATCH_BYTES (128 * DV_KIB)
 #define ROW_ROOM (16 * DV_KIB)
 #define COPY_HEADER_BYTES 19
+/* ORDER BY prefers a result to a column of the same name. */
+#define RESULT "_davit_%zu"
 #define BEGIN "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
 
 typedef struct pg_scan {
@@ -21,6 +24,7 @@ typedef struct pg_scan {
     const dv_type **types;
     size_t width;
     GString *select; /* Lacks a range's condition, and what closes its subquery. */
+    GString *part;   /* What follows that condition. */
     GString *join;   /* Starts a cursor's transaction. */
     GPtrArray *ranges;
 } pg_scan;
@@ -43,12 +47,12 @@ static void add_readable(GString *sql, const dv_type *type, size_t index)
     while (item->code == DV_PG_ARRAY)
         item = item->parts[0];
     if (item->code != DV_PG_OTHER)
-        g_string_append_printf(sql, "c%zu", index);
+        g_string_append_printf(sql, RESULT, index);
     else if (item != type)
-        g_string_append_printf(sql, "c%zu::text[]", index);
+        g_string_append_printf(sql, RESULT "::text[]", index);
     else /* A cast to text is not always the type's own text form. */
-        g_string_append_printf(sql, "CASE WHEN num_nulls(c%zu) = 0 THEN concat(c%zu) END", index,
-                               index);
+        g_string_append_printf(
+            sql, "CASE WHEN num_nulls(" RESULT ") = 0 THEN concat(" RESULT ") END", index, index);
 }
 
 static bool build_select(pg_scan *scan, const dv_read_plan *plan, dv_error *err)
@@ -57,11 +61,14 @@ static bool build_select(pg_scan *scan, const dv_read_plan *plan, dv_error *err)
     for (size_t i = 0; i < plan->selection_count; i++) {
         g_string_append(inner, i > 0 ? ", " : "");
         dv_sql_add_term(inner, &dv_pg_dialect, &plan->selection[i], NULL);
-        g_string_append_printf(inner, " AS c%zu", i);
+        g_string_append_printf(inner, " AS " RESULT, i);
     }
     g_string_append(inner, " FROM ");
     dv_pg_add_source(inner, plan->table);
-    const dv_column *results = dv_pg_result_columns(scan->store, inner->str, &scan->width, err);
+    dv_sql_add_conditions(scan->part, &dv_pg_part_style, &plan->part);
+    dv_sql_add_order(scan->part, &dv_pg_part_style, plan);
+    g_autofree char *trial = g_strconcat(inner->str, " WHERE true", scan->part->str, NULL);
+    const dv_column *results = dv_pg_result_columns(scan->store, trial, &scan->width, err);
     if (!results)
         return false;
     scan->types = g_new(const dv_type *, scan->width);
@@ -93,11 +100,11 @@ static bool share_snapshot(pg_scan *scan, const char *table, dv_error *err)
 }
 
 /* The last range has no end, so the size need not be exact. */
-static bool plan_ranges(pg_scan *scan, dv_error *err)
+static bool plan_ranges(pg_scan *scan, bool serial, dv_error *err)
 {
     const dv_pg_table *table = scan->table->native;
     int64_t pages = 0, step = RANGE_PAGES;
-    if (table->sql && PQserverVersion(scan->store->db) >= FIRST_SERVER_WITH_RANGES) {
+    if (!serial && table->sql && PQserverVersion(scan->store->db) >= FIRST_SERVER_WITH_RANGES) {
         g_autoptr(PGresult) size =
             dv_pg_ask(scan->store->db, size_query, DV_CHOICES(table->sql), err);
         if (!size)
@@ -124,13 +131,15 @@ dv_scan *dv_pg_open_scan(dv_store *base, const dv_read_plan *plan, G_GNUC_UNUSED
     *scan = (pg_scan){.store = (dv_pg *)base,
                       .table = plan->table,
                       .select = g_string_new(NULL),
+                      .part = g_string_new(NULL),
                       .join = g_string_new(BEGIN),
                       .ranges = g_ptr_array_new_with_free_func(g_free)};
     /* A copy that resumes needs the same order again. */
     if (!plan->table->query)
         g_string_append(scan->join, "SET synchronize_seqscans = off; "
                                     "SET max_parallel_workers_per_gather = 0;");
-    if (!build_select(scan, plan, err) || !plan_ranges(scan, err)) {
+    if (!build_select(scan, plan, err) ||
+        !plan_ranges(scan, dv_part_is_serial(&plan->part, plan->table), err)) {
         dv_fail_within(err, "cannot read %s", plan->table->name);
         dv_pg_close_scan((dv_scan *)scan);
         return NULL;
@@ -147,6 +156,7 @@ void dv_pg_close_scan(dv_scan *base)
     pg_scan *scan = (pg_scan *)base;
     dv_pg_roll_back(&scan->store->db);
     g_string_free(scan->select, TRUE);
+    g_string_free(scan->part, TRUE);
     g_string_free(scan->join, TRUE);
     g_ptr_array_unref(scan->ranges);
     g_free(scan->types);
@@ -178,8 +188,9 @@ dv_cursor *dv_pg_open_cursor(dv_scan *base, dv_error *err)
 bool dv_pg_seek(dv_cursor *base, const char *range, dv_error *err)
 {
     pg_cursor *cursor = (pg_cursor *)base;
-    g_autofree char *sql = g_strdup_printf("COPY (%s WHERE %s) AS s) TO STDOUT (FORMAT binary)",
-                                           cursor->scan->select->str, range);
+    g_autofree char *sql =
+        g_strdup_printf("COPY (%s WHERE %s%s) AS s) TO STDOUT (FORMAT binary)",
+                        cursor->scan->select->str, range, cursor->scan->part->str);
     if (!join_scan(cursor, err))
         return false;
     cursor->copying = cursor->at_start = dv_pg_do(cursor->db, sql, err);

@@ -3,6 +3,7 @@
 #include "core/bounds.h"
 #include "core/text.h"
 #include "store/sqlite/catalog.h"
+#include "store/sqlite/part.h"
 #include "store/sqlite/ranges.h"
 #include "store/sqlite/types.h"
 #include "store/sqlite/values.h"
@@ -37,7 +38,9 @@ bool dv_sqlite_reading_init(dv_sqlite_reading *reading, const dv_read_plan *plan
         .plan = plan,
         .types = dv_arena_new(arena, const dv_type *, width),
         .results = dv_arena_new(arena, int, width),
-        .rowid = ((const dv_sqlite_table *)table->native)->rowid,
+        .rowid = dv_part_is_serial(&plan->part, table)
+                     ? NULL
+                     : ((const dv_sqlite_table *)table->native)->rowid,
         .batch_rows = MAX(BATCH_CELLS / MAX(width, 1), 64),
     };
     for (size_t i = 0; i < width; i++) {
@@ -138,21 +141,29 @@ static bool take_stepped_row(sqlite_cursor *cursor)
 static char *statement_text(const dv_sqlite_reading *reading, bool pushes)
 {
     const dv_table *table = reading->plan->table;
-    if (table->query)
+    if (table->query && dv_part_is_whole(&reading->plan->part))
         return g_strdup(table->query);
-    g_autoptr(GString) terms = g_string_new(NULL);
-    dv_sql_add_selection(terms, &dv_sqlite_dialect, reading->plan);
+    g_autoptr(GString) terms = g_string_new(table->query ? "*" : NULL);
+    if (!table->query)
+        dv_sql_add_selection(terms, &dv_sqlite_dialect, reading->plan);
     if (reading->rowid)
         g_string_append_printf(terms, ", %s", reading->rowid);
 
     GString *sql = g_string_new(NULL);
     g_string_printf(sql, "SELECT %s FROM ", pushes ? "1" : terms->str);
-    dv_sql_add_table(sql, &dv_sqlite_dialect, table);
+    dv_sql_add_source(sql, &dv_sqlite_dialect, table);
     if (reading->rowid) {
         g_string_append_printf(sql, " NOT INDEXED WHERE %s BETWEEN ?1 AND ?2", reading->rowid);
+        /* SQLite tests the terms of a WHERE in any order, so only CASE can guard the taking. */
+        bool guarded = pushes && dv_part_filters(&reading->plan->part);
+        g_string_append(sql, guarded ? " AND CASE WHEN 1" : "");
+        dv_sql_add_conditions(sql, &dv_sqlite_part_style, &reading->plan->part);
         if (pushes)
-            g_string_append_printf(sql, " AND " TAKE_ROW "(%s)", terms->str);
+            g_string_append_printf(
+                sql, guarded ? " THEN " TAKE_ROW "(%s) END" : " AND " TAKE_ROW "(%s)", terms->str);
         g_string_append_printf(sql, " ORDER BY %s", reading->rowid);
+    } else {
+        dv_sql_add_part(sql, &dv_sqlite_part_style, reading->plan);
     }
     return g_string_free(sql, FALSE);
 }
@@ -173,7 +184,7 @@ dv_cursor *dv_sqlite_new_cursor(sqlite3 *db, const dv_sqlite_reading *reading, v
     dv_sqlite_set_interruptible(db, !reading->rowid);
     g_autofree char *sql = statement_text(reading, cursor->pushes);
     if (dv_sqlite_numbering(db, reading->plan->table, &cursor->numbering, err))
-        cursor->statement = dv_sqlite_prepare(db, sql, err);
+        cursor->statement = dv_sqlite_prepare_part(db, sql, &reading->plan->part, err);
     if (!cursor->statement) {
         dv_fail_within(err, "cannot read %s", reading->plan->table->name);
         g_free(cursor);

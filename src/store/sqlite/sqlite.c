@@ -6,6 +6,7 @@
 
 #include "store/sqlite/cursor.h"
 #include "store/sqlite/lane.h"
+#include "store/sqlite/part.h"
 #include "store/sqlite/scan.h"
 #include "store/sqlite/writer.h"
 
@@ -158,14 +159,19 @@ static bool count_results(sqlite3 *db, const char *query, int64_t *rows, dv_erro
     return dv_sqlite_finished(statement, err);
 }
 
-static bool count(dv_store *base, const dv_table *table, uint64_t *total, GString *lines,
+static bool count(dv_store *base, const dv_read_plan *plan, uint64_t *total, GString *lines,
                   dv_error *err)
 {
+    const dv_table *table = plan->table;
     dv_sqlite *store = (dv_sqlite *)base;
     int64_t rows = 0;
     dv_sqlite_set_interruptible(store->db, true);
-    bool counted = table->query ? count_results(store->db, table->query, &rows, err)
-                                : ask_of_table(store, "SELECT count(*) FROM ", table, &rows, err);
+    bool counted;
+    if (!dv_part_is_whole(&plan->part))
+        counted = dv_sqlite_count_part(store->db, plan, &rows, err);
+    else
+        counted = table->query ? count_results(store->db, table->query, &rows, err)
+                               : ask_of_table(store, "SELECT count(*) FROM ", table, &rows, err);
     dv_sqlite_set_interruptible(store->db, false);
     if (!counted)
         return dv_fail_within(err, "cannot count %s", table->name);
@@ -178,6 +184,8 @@ const dv_store_driver dv_sqlite_store = {
     .title = "SQLite",
     .schemes = DV_CHOICES("sqlite"),
     .sections = (const dv_section *const[]){&section, NULL},
+    .reads_parts = true,
+    .sorts = true,
     .default_mode = DV_INSERT,
     .creates_tables = true,
     .has_loose_types = true,

@@ -145,14 +145,16 @@ static void *run_counter(void *argument)
     return NULL;
 }
 
-static bool check_modes(const dv_settings *settings, const dv_table *table, dv_error *err)
+static bool check_modes(const dv_settings *settings, const dv_read_plan *plan, dv_error *err)
 {
+    const dv_table *table = plan->table;
     const char *const *modes = dv_setting_list(settings, "stats.modes");
     if (!*modes)
         return dv_fail(err, "stats.modes (-stats) is empty");
-    for (; table->query && *modes; modes++)
+    for (; (table->query || !dv_part_is_whole(&plan->part)) && *modes; modes++)
         if (strcmp(*modes, "global") != 0)
-            return dv_fail(err, "a query can be counted only with stats.modes (-stats) = global");
+            return dv_fail(err, "part of a table or a query can be counted only with stats.modes "
+                                "(-stats) = global");
     if (!table->query && dv_cql_counts_by(settings, "partitions") &&
         ((const dv_cql_table *)table->native)->partition_key_count == table->key_count)
         return dv_fail(err,
@@ -162,13 +164,13 @@ static bool check_modes(const dv_settings *settings, const dv_table *table, dv_e
     return true;
 }
 
-bool dv_cql_count(dv_store *store, const dv_table *table, uint64_t *total, GString *lines,
+bool dv_cql_count(dv_store *store, const dv_read_plan *plan, uint64_t *total, GString *lines,
                   dv_error *err)
 {
     dv_cql_session *session = dv_cql_session_of(store);
     const dv_settings *settings = session->settings;
     dv_cql_scan *scan =
-        check_modes(settings, table, err) ? dv_cql_open_key_scan(session, table, err) : NULL;
+        check_modes(settings, plan, err) ? dv_cql_open_key_scan(session, plan, err) : NULL;
     if (!scan)
         return false;
     g_autoptr(GArray) largest = g_array_new(FALSE, FALSE, sizeof(dv_cql_partition));

@@ -93,8 +93,11 @@ static void ask(dv_cql_pager *pager)
     const dv_cql_ring *ring = &scan->session->ring;
     dv_cql_token bounds[] = {pager->part_start, pager->part_ends[pager->parts - 1]};
     pager->values.size = 0;
+    size_t count = scan->value_count + (scan->select.has_bounds ? G_N_ELEMENTS(bounds) : 0);
+    if (count > 0)
+        dv_wire_put(&pager->values, count, 2);
+    dv_buffer_add(&pager->values, scan->values.data, scan->values.size);
     if (scan->select.has_bounds) {
-        dv_wire_put(&pager->values, G_N_ELEMENTS(bounds), 2);
         ring->partitioner->put(&pager->values, bounds[scan->select.upper_first]);
         ring->partitioner->put(&pager->values, bounds[!scan->select.upper_first]);
     }

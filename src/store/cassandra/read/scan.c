@@ -1,6 +1,7 @@
 #include "store/cassandra/read/scan.h"
 
 #include "store/cassandra/cql/term.h"
+#include "store/cassandra/read/part.h"
 #include "store/cassandra/read/range.h"
 #include "store/cassandra/value/types.h"
 
@@ -92,12 +93,11 @@ static bool select_from_table(dv_cql_scan *scan, dv_cql_session *session, const 
         g_string_append_printf(text, "%s%s", count ? ", " : " ", dv_cql_name(name, arena));
         key[i] = count++;
     }
-    g_string_append_printf(text, " FROM %s WHERE token(%s) > ? AND token(%s) <= ?", table->cql_name,
-                           table->partition_key, table->partition_key);
-    scan->key = key;
-    scan->select = (dv_cql_reading){.statement = dv_cql_prepare(&session->control, text->str, err),
-                                    .has_bounds = true,
-                                    .splits = true};
+    g_string_append_printf(text, " FROM %s", table->cql_name);
+    if (!dv_cql_add_part(text, scan, &plan->part, arena, err))
+        return false;
+    scan->key = scan->select.splits ? key : NULL;
+    scan->select.statement = dv_cql_prepare(&session->control, text->str, err);
     if (!scan->select.statement)
         return dv_fail_within(err, "Cassandra does not take %.600s", text->str);
     return scan->select.statement->results.count == count ||
@@ -114,6 +114,9 @@ static size_t result_named(const dv_table *table, const dv_term *term)
 static bool select_from_query(dv_cql_scan *scan, dv_cql_session *session, const dv_read_plan *plan,
                               dv_error *err)
 {
+    if (!dv_part_is_whole(&plan->part))
+        return dv_fail(err, "CQL has no subqueries, so conditions, order and limit belong in "
+                            "schema.query (-query) itself");
     const dv_cql_query *query = plan->table->native;
     scan->table = query->target;
     scan->select = query->select;
@@ -173,9 +176,9 @@ static dv_cql_scan *new_scan(dv_cql_session *session, const dv_read_plan *plan, 
     return scan;
 }
 
-dv_cql_scan *dv_cql_open_key_scan(dv_cql_session *session, const dv_table *table, dv_error *err)
+dv_cql_scan *dv_cql_open_key_scan(dv_cql_session *session, const dv_read_plan *plan, dv_error *err)
 {
-    return new_scan(session, &(dv_read_plan){.table = table}, g_get_num_processors(), err);
+    return new_scan(session, plan, g_get_num_processors(), err);
 }
 
 dv_scan *dv_cql_open_scan(dv_store *store, const dv_read_plan *plan, size_t threads,

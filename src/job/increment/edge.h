@@ -1,0 +1,39 @@
+/* The rows at the greatest value of a cursor column. More can get that value after a run has read
+ * it, so the next run reads the value again, and needs to know which rows it has had. */
+#pragma once
+
+#include "core/json.h"
+#include "store/store.h"
+
+typedef struct dv_edge {
+    dv_cell value;  /* Unset where there is no edge. */
+    uint64_t mark;  /* dv_cursor_hash of a row that has the value; 0 if it is not known. */
+    GArray *hashes; /* dv_row_hash of each row, ascending. NULL where there is no edge. */
+} dv_edge;
+
+/* A plan, and where its rows have the cursor. */
+typedef struct dv_cursor_plan {
+    dv_read_plan plan;
+    const dv_column *column;
+    size_t term;
+    bool in_document; /* The term is a whole document. */
+    uint64_t *seeds;  /* Of each term. */
+} dv_cursor_plan;
+
+bool dv_cursor_plan_init(dv_cursor_plan *self, const dv_read_plan *plan, const char *cursor,
+                         dv_arena *arena, dv_error *err);
+/* Saved progress depends on these. A column that is added changes no row's that is null in it. */
+uint64_t dv_row_hash(const dv_cursor_plan *self, const dv_cell *row);
+uint64_t dv_cursor_hash(const dv_cursor_plan *self, const dv_cell *row);
+
+/* Finds the edge of the rows from `last` on; it stays unset if there are none. Fails if some row
+ * could never be taken. */
+bool dv_find_edge(dv_store *store, const dv_cursor_plan *self, const dv_edge *last, dv_edge *edge,
+                  dv_arena *arena, dv_error *err);
+/* Whether `edge` has a row that `last` has not. */
+bool dv_edge_is_new(const dv_edge *edge, const dv_edge *last);
+
+cJSON *dv_edge_to_json(const dv_edge *edge);
+/* NULL gives no edge. Returns false if it is damaged. */
+bool dv_edge_from_json(const cJSON *object, dv_edge *edge, dv_arena *arena);
+void dv_edge_clear(dv_edge *edge);

@@ -1,0 +1,83 @@
+#include "store/sqlite/part.h"
+
+#include "store/sqlite/values.h"
+
+#define FIRST_PARAMETER 3
+#define BY_MOMENT "_davit_moment"
+
+static void add_parameter(GString *sql, G_GNUC_UNUSED const dv_cell *value, size_t index)
+{
+    g_string_append_printf(sql, "?%zu", FIRST_PARAMETER + index);
+}
+
+/* One moment has many texts, with a T or a blank, a fraction or a zone, that sort differently. */
+static const char *collation(const dv_type *type)
+{
+    return type->kind == DV_KIND_TIMESTAMP ? " COLLATE " BY_MOMENT : "";
+}
+
+const dv_sql_part_style dv_sqlite_part_style = {&dv_sqlite_dialect, add_parameter, collation};
+
+static GDateTime *moment_of(const char *text, int size, GTimeZone *utc)
+{
+    static const char midnight[] = "0000-00-00T00:00:00";
+    char whole[64];
+    g_snprintf(whole, sizeof whole, "%.*s%s", size, text,
+               midnight + MIN((size_t)size, strlen(midnight)));
+    return g_date_time_new_from_iso8601(whole, utc);
+}
+
+/* Texts that are no moment come first. */
+static int compare_moments(void *utc, int a_size, const void *a, int b_size, const void *b)
+{
+    g_autoptr(GDateTime) left = moment_of(a, a_size, utc);
+    g_autoptr(GDateTime) right = moment_of(b, b_size, utc);
+    if (left && right)
+        return g_date_time_compare(left, right);
+    if (left || right)
+        return left ? 1 : -1;
+    int order = memcmp(a, b, (size_t)MIN(a_size, b_size));
+    return order != 0 ? order : a_size - b_size;
+}
+
+static void free_zone(void *zone)
+{
+    g_time_zone_unref(zone);
+}
+
+static bool check_comparable(const dv_column *column, dv_error *err)
+{
+    return column->type->kind != DV_KIND_DECIMAL ||
+           dv_fail(err,
+                   "SQLite would compare the decimals of column %s as text; CAST it in "
+                   "schema.where or schema.query instead",
+                   column->name);
+}
+
+sqlite3_stmt *dv_sqlite_prepare_part(sqlite3 *db, const char *sql, const dv_part *part,
+                                     dv_error *err)
+{
+    for (size_t i = 0; i < part->condition_count; i++)
+        if (!check_comparable(part->conditions[i].column, err))
+            return NULL;
+    for (size_t i = 0; i < part->order_count; i++)
+        if (!check_comparable(part->order[i].column, err))
+            return NULL;
+    GTimeZone *utc = g_time_zone_new_utc();
+    if (sqlite3_create_collation_v2(db, BY_MOMENT, SQLITE_UTF8, utc, compare_moments, free_zone))
+        free_zone(utc);
+    sqlite3_stmt *statement = dv_sqlite_prepare(db, sql, err);
+    for (size_t i = 0; statement && i < part->condition_count; i++)
+        if (part->conditions[i].relation != DV_IS_NULL)
+            dv_sqlite_bind(statement, FIRST_PARAMETER + (int)i, &part->conditions[i].value);
+    return statement;
+}
+
+bool dv_sqlite_count_part(sqlite3 *db, const dv_read_plan *plan, int64_t *rows, dv_error *err)
+{
+    g_autofree char *sql = dv_sql_count_part(&dv_sqlite_part_style, plan, NULL);
+    g_autoptr(sqlite3_stmt) statement = dv_sqlite_prepare_part(db, sql, &plan->part, err);
+    while (statement && sqlite3_step(statement) == SQLITE_ROW)
+        *rows = sqlite3_column_int64(statement, 0);
+    return statement && dv_sqlite_finished(statement, err);
+}
