@@ -34,8 +34,9 @@ def test_every_type_with_its_write_time_and_expiry(davit, cql):
         f"{name} {kind}, " for name, kind in zip(names, VALUES)) + "PRIMARY KEY (k, c)",
         "WITH default_time_to_live = 99")
     for c, ttl in enumerate((0, 5000)):
-        cql(f"INSERT INTO a (k, c, {', '.join(names)}) VALUES (1, {c}, {', '.join(VALUES.values())})"
-            f" USING TIMESTAMP {1000 + c} AND TTL {ttl}")
+        cql(f"INSERT INTO a (k, c, {', '.join(names)}) "
+            f"VALUES (1, {c}, {', '.join(VALUES.values())}) "
+            f"USING TIMESTAMP {1000 + c} AND TTL {ttl}")
     cql("UPDATE a USING TIMESTAMP 2000 AND TTL 7000 SET v0 = 'b', v10 = 8 WHERE k = 1 AND c = 0",
         "UPDATE a USING TIMESTAMP 3000 SET v1 = 0, v2 = null WHERE k = 1 AND c = 1",
         "UPDATE a USING TIMESTAMP 4000 AND TTL 9000 SET s = 1 WHERE k IN (1, 2)")

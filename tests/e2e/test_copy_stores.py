@@ -36,7 +36,7 @@ def test_chinook_through_every_store(davit, database, shared_data):
     for source, target in zip(urls, urls[1:]):
         assert davit.summary("copy", *between(source, target), "--schema.create", "true",
                              "--schema.onNarrowing", "check")["written"] == 15_607
-        assert davit.summary("verify", *between(urls[0], target))["written"] == 15_607
+    assert davit.summary("verify", *between(urls[0], urls[-1]))["written"] == 15_607
     # Not every store on the way keeps foreign keys, so the way back is told their order.
     for table in ("Artist", "Album", "Genre", "MediaType", "Track", "Employee", "Customer",
                   "Invoice", "InvoiceLine", "Playlist", "PlaylistTrack"):

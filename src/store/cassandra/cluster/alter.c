@@ -107,6 +107,7 @@ static bool add_column(growth *growth, const dv_column *wanted, dv_cql_role role
         (dv_column){.name = dv_arena_copy(arena, dv_slice_of(wanted->name)), .type = type};
     growth->details[index] =
         (dv_cql_column){.role = role, .has_cells = dv_cql_is_collection(type) && !frozen};
+    growth->columns[index].timing = dv_cql_timing(type, &growth->details[index]);
     g_string_append_printf(growth->definitions, frozen ? "%s%s frozen<%s>" : "%s%s %s",
                            growth->definitions->len ? ", " : "", dv_cql_name(wanted->name, arena),
                            type->name);
