@@ -237,9 +237,11 @@ static bool check_readable(const dv_file_list *located, dv_error *err)
 }
 
 bool dv_file_list_locate(dv_file_list *located, const dv_settings *settings,
-                         const char *const *suffixes, dv_notes *notes, dv_error *err)
+                         const char *const *suffixes, bool may_be_empty, dv_notes *notes,
+                         dv_error *err)
 {
     *located = (dv_file_list){
+        .may_be_empty = may_be_empty,
         .files = g_array_new(false, false, sizeof(dv_file)),
         .identity = g_string_new(NULL),
         .transports = dv_transports_new(settings),

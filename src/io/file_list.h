@@ -24,6 +24,7 @@ typedef struct dv_file_list {
     GArray *files; /* Of dv_file, in the order that they are read. */
     GString *identity;
     uint64_t passed_over;
+    bool may_be_empty;
     dv_selection selection;
     dv_transports *transports;
     GStringChunk *names;
@@ -32,7 +33,8 @@ typedef struct dv_file_list {
 
 /* The list must be cleared even when this fails. */
 bool dv_file_list_locate(dv_file_list *located, const dv_settings *settings,
-                         const char *const *suffixes, dv_notes *notes, dv_error *err);
+                         const char *const *suffixes, bool may_be_empty, dv_notes *notes,
+                         dv_error *err);
 void dv_file_list_clear(dv_file_list *located);
 
 static inline dv_file *dv_file_list_at(const dv_file_list *located, size_t index)

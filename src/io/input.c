@@ -50,8 +50,8 @@ static void take_stock(dv_input *input)
     g_ptr_array_add(input->names, NULL);
 }
 
-dv_input *dv_input_open(const dv_settings *settings, const char *const *suffixes, dv_notes *notes,
-                        dv_error *err)
+dv_input *dv_input_open(const dv_settings *settings, const char *const *suffixes, bool may_be_empty,
+                        dv_notes *notes, dv_error *err)
 {
     dv_input *input = g_new(dv_input, 1);
     *input = (dv_input){
@@ -61,7 +61,7 @@ dv_input *dv_input_open(const dv_settings *settings, const char *const *suffixes
         .encoding_given = dv_setting_given(settings, "encoding"),
         .partition = g_ptr_array_new_with_free_func(g_free),
     };
-    if (!dv_file_list_locate(&input->located, settings, suffixes, notes, err)) {
+    if (!dv_file_list_locate(&input->located, settings, suffixes, may_be_empty, notes, err)) {
         dv_input_close(input);
         return NULL;
     }

@@ -42,9 +42,9 @@ extern const dv_section dv_s3_section;
 
 /* Locates the sources. `settings` is the view at "connector" or "connector.NAME". In a directory
  * or archive, files end with one of `suffixes` (NULL-ended) unless a pattern is given. There
- * may be none: in an empty export, or where all are younger than minAge. */
-dv_input *dv_input_open(const dv_settings *settings, const char *const *suffixes, dv_notes *notes,
-                        dv_error *err);
+ * may be none: in an empty export, where all are younger than minAge, or with `may_be_empty`. */
+dv_input *dv_input_open(const dv_settings *settings, const char *const *suffixes, bool may_be_empty,
+                        dv_notes *notes, dv_error *err);
 /* Accepts NULL. */
 void dv_input_close(dv_input *input);
 

@@ -198,7 +198,8 @@ bool dv_walk_directory(dv_file_list *located, dv_transport *transport, const cha
     walk w = {.located = located, .transport = transport, .notes = notes, .root = path};
     if (!visit_directory(&w, path, err))
         return false;
-    return w.found || dv_selection_fail(&located->selection, err) || fail_at(&w, path, err);
+    return w.found || located->may_be_empty || dv_selection_fail(&located->selection, err) ||
+           fail_at(&w, path, err);
 }
 
 /* One level of a glob; or all that is left of it, where that can match any number of levels. */
@@ -284,5 +285,6 @@ bool dv_walk_glob(dv_file_list *located, dv_transport *transport, const char *gl
     g_autofree char *directory = g_strndup(glob, (size_t)MAX(rest - glob - 1, 1));
     if (!match_from(&w, directory, rest, err))
         return false;
-    return w.found || dv_fail(err, "%s%s: no file matches it", transport->origin, glob);
+    return w.found || located->may_be_empty ||
+           dv_fail(err, "%s%s: no file matches it", transport->origin, glob);
 }

@@ -201,6 +201,8 @@ def test_a_finished_load_is_not_repeated(davit, url):
 
 def test_an_incremental_job_loads_each_file_once(davit):
     command = ("load", "-url", "in", "-t", "t", "--job.incremental", "files")
+    (davit.dir / "in").mkdir()
+    assert davit.summary(*command)["written"] == 0
     davit.write("in/b.csv", text_of(numbered(2)))
     assert davit.summary(*command)["written"] == 2
     assert davit.summary(*command)["written"] == 0

@@ -55,9 +55,9 @@ bool dv_sources_open(dv_sources *sources, const dv_context *context, dv_error *e
                                         .choose_format = choose_format,
                                         .expected = no_names}};
     sources->suffixes = (const char **)g_ptr_array_steal(suffixes, NULL);
-    sources->reading.input =
-        dv_input_open(dv_connector_settings(settings, locating_connector(settings)),
-                      sources->suffixes, context->notes, err);
+    sources->reading.input = dv_input_open(
+        dv_connector_settings(settings, locating_connector(settings)), sources->suffixes,
+        g_strcmp0(dv_setting_text(settings, "job.incremental"), "files") == 0, context->notes, err);
     return sources->reading.input != NULL;
 }
 
