@@ -28,6 +28,14 @@ class Afterwards(NamedTuple):
     body: bytes
 
 
+class Altered(NamedTuple):
+    """Passes the request on. `change` takes the reply's opcode and body, and returns others."""
+
+    change: object
+    # So many bytes that the header promises never come, and the connection is closed.
+    missing: int = 0
+
+
 class Request(NamedTuple):
     number: int
     opcode: int
@@ -103,14 +111,20 @@ class Proxy:
             server.sendall(header + body)
 
     def backward(self, client, server, pending):
-        for _, stream, _, header, body in envelopes(server):
+        for _, stream, opcode, header, body in envelopes(server):
             with self.lock:
                 self.in_flight -= stream in pending
                 self.warnings += bool(header[1] & 0x08)
                 fault = pending.pop(stream, None)
                 if fault is HANG_UP:
                     return
-                if fault:
+                if isinstance(fault, Altered):
+                    opcode, body = fault.change(opcode, body)
+                    client.sendall(HEADER.pack(0x84, header[1], stream, opcode, len(body))
+                                   + body[:len(body) - fault.missing])
+                    if fault.missing:
+                        return
+                elif fault:
                     self.refuse(client, stream, fault.body)
                 else:
                     client.sendall(header + body)

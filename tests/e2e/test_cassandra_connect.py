@@ -194,6 +194,13 @@ def test_a_fixed_host_name_stands_for_the_address_that_a_peer_announces(davit, n
     assert (node.cloud.peer, "-") in node.cloud.routes()
 
 
+def test_a_peer_that_cannot_be_reached_is_passed_over_and_named(davit, node, peer):
+    node.cql(f"UPDATE system.peers_v2 SET native_port = {node.cloud.proxy} "
+             "WHERE peer = '127.0.0.8' AND peer_port = 7000")
+    said = round_trip(davit, node, *tls(node))
+    assert f"Passing over the node at 127.0.0.1:{node.cloud.proxy}" in said
+
+
 def test_another_datacenter_gets_requests_only_when_it_is_named(davit, node, peer):
     node.cql("UPDATE system.peers_v2 SET data_center = 'far' "
              "WHERE peer = '127.0.0.8' AND peer_port = 7000")
@@ -240,6 +247,16 @@ def test_a_bundle_reaches_each_node_by_its_id(davit, node, peer, members):
     assert "at most 6000 rows a second" in said
     assert node.cloud.routes() - {(node.cloud.proxy, "-")} == {
         (node.cloud.proxy, node.cloud.host_id), (node.cloud.proxy, str(PEER_ID))}
+
+
+def test_a_copy_takes_a_bundle_for_its_target(davit, node):
+    davit.script("CREATE TABLE t (k INTEGER PRIMARY KEY, v TEXT); INSERT INTO t VALUES (3, 'ash')")
+    bundle = node.cloud.bundle(davit.dir / "b.zip", JAVA_FILES)
+    davit.write("job.conf", f"""davit.target {{
+        schema.keyspace = {node.cql.name}, store.url = "cassandra://cassandra:cassandra@"
+        driver.basic.cloud.secure-connect-bundle = "{bundle}" }}""")
+    davit("copy", "-f", "job.conf", "-db", "sqlite:davit.db", "-t", "t")
+    assert node.cql("SELECT v FROM t WHERE k = 3") == [("ash",)]
 
 
 def test_a_bundle_from_a_url_overrules_other_settings(davit, node):

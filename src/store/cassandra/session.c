@@ -80,8 +80,11 @@ void dv_cql_close(dv_store *store)
 
 dv_cql_pool *dv_cql_session_pool(const dv_cql_session *session, dv_error *err)
 {
-    return dv_cql_pool_new(&session->contact.access, session->ring.local, session->ring.local_count,
-                           err);
+    dv_cql_pool *pool = dv_cql_pool_new(&session->contact.access, session->ring.local,
+                                        session->ring.local_count, err);
+    if (pool)
+        dv_cql_pool_report_to(pool, session->notes);
+    return pool;
 }
 
 const char *dv_cql_default_keyspace(const dv_cql_session *session, const char *keyspace)

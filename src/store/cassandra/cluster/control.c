@@ -72,7 +72,7 @@ bool dv_cql_select(dv_cql_control *control, dv_cql_result *result, dv_error *err
     dv_slice body = dv_buffer_slice(&control->request.reply);
     body.data = dv_arena_copy(control->arena, body);
     dv_cql_rows rows = {0};
-    bool whole = dv_cql_read_rows(body, control->arena, &rows);
+    bool whole = dv_cql_read_rows(body, control->arena, &rows) && rows.columns.count > 0;
     size_t width = rows.columns.count;
     *result = (dv_cql_result){dv_arena_new(control->arena, dv_cell, rows.count * width + 1),
                               rows.count, width};
@@ -80,7 +80,8 @@ bool dv_cql_select(dv_cql_control *control, dv_cql_result *result, dv_error *err
     for (size_t i = 0; whole && i < rows.count * width; i++)
         whole = dv_cql_decode(&decoder, rows.columns.items[i % width].type,
                               dv_wire_bytes(&rows.values), &result->cells[i]);
-    return (whole && !rows.values.broken) || dv_fail(err, "cannot read the result of %s", text);
+    return (whole && !rows.values.broken && rows.values.rest.size == 0) ||
+           dv_fail(err, "cannot read the result of %s", text);
 }
 
 dv_cql_statement *dv_cql_prepare(dv_cql_control *control, const char *text, dv_error *err)

@@ -4,6 +4,7 @@
 
 enum {
     OWN_STREAM = 0,
+    KEEPALIVE_SECONDS = 60,
     READ_BYTES = 256 * 1024
 };
 
@@ -135,11 +136,26 @@ static void take_own(dv_cql_connection *connection, const dv_cql_envelope *envel
     }
 }
 
+/* Anything else says nothing of what became of the request. */
+static bool is_answer(const dv_cql_envelope *envelope)
+{
+    dv_wire wire = {.rest = envelope->body};
+    int32_t code = (int32_t)dv_wire_number(&wire, 4);
+    if (envelope->opcode == DV_CQL_ERROR)
+        dv_wire_string(&wire);
+    return !wire.broken && code >= 0 &&
+           (envelope->opcode == DV_CQL_ERROR || envelope->opcode == DV_CQL_RESULT);
+}
+
 static void take_reply(dv_cql_connection *connection, const dv_cql_envelope *envelope)
 {
     size_t stream = (size_t)envelope->stream;
     if (stream > connection->network->access->max_streams || !connection->streams[stream]) {
         fail(connection, "it answered a request that was not made");
+        return;
+    }
+    if (!is_answer(envelope)) {
+        fail(connection, "its reply is damaged");
         return;
     }
     dv_cql_request *request = g_steal_pointer(&connection->streams[stream]);
@@ -151,8 +167,6 @@ static void take_reply(dv_cql_connection *connection, const dv_cql_envelope *env
     if (envelope->opcode != DV_CQL_RESULT) {
         request->status = (dv_cql_status)dv_wire_number(&wire, 4);
         dv_slice message = dv_wire_string(&wire);
-        if (envelope->opcode != DV_CQL_ERROR || request->status < 0)
-            request->status = DV_CQL_PROTOCOL_ERROR;
         g_snprintf(request->message, sizeof request->message, "%.*s", (int)message.size,
                    message.data);
     }
@@ -206,6 +220,8 @@ static void on_connected(uv_connect_t *connecting, int status)
         fail(connection, uv_strerror(status));
         return;
     }
+    /* A firewall that forgot an idle connection would leave its next write in doubt. */
+    uv_tcp_keepalive(&connection->socket, true, KEEPALIVE_SECONDS);
     connection->phase = GREETING;
     connection->heard_at = connection->network->clock;
     send_startup(connection);

@@ -23,6 +23,7 @@ struct dv_cql_pool {
     uv_timer_t tick;
     const dv_cql_endpoint *endpoints;
     node *nodes;
+    dv_notes *notes; /* May be NULL. */
     size_t count, turn;
     int64_t idle_since;
     bool refused_version;
@@ -50,6 +51,11 @@ dv_cql_pool *dv_cql_pool_new(const dv_cql_access *access, const dv_cql_endpoint 
     uv_timer_init(&pool->network.loop, &pool->tick);
     uv_timer_start(&pool->tick, on_tick, TICK_MS, TICK_MS);
     return pool;
+}
+
+void dv_cql_pool_report_to(dv_cql_pool *pool, dv_notes *notes)
+{
+    pool->notes = notes;
 }
 
 static void disconnect_all(dv_cql_pool *pool)
@@ -209,6 +215,8 @@ static void tend(dv_cql_pool *pool, size_t index)
     if (failure) {
         g_free(node->failure);
         node->failure = g_strdup_printf("%s: %s", pool->endpoints[index].label, failure);
+        if (!node->failed_at && pool->count > 1)
+            dv_note(pool->notes, DV_WARNING, "Passing over the node at %s", node->failure);
         node->rest = node->failed_at ? MIN(2 * node->rest, LONGEST_REST_US) : FIRST_REST_US;
         node->failed_at = g_get_monotonic_time();
         pool->refused_version |= dv_cql_connection_refused_version(node->connection);

@@ -3,6 +3,7 @@
  * A request that a node may have carried out is never sent again. */
 #pragma once
 
+#include "core/notes.h"
 #include "store/cassandra/net/access.h"
 #include "store/cassandra/net/request.h"
 
@@ -11,6 +12,8 @@ typedef struct dv_cql_pool dv_cql_pool;
 /* Borrows its arguments, and connects only when it must. Replicas past `count` are not used. */
 dv_cql_pool *dv_cql_pool_new(const dv_cql_access *access, const dv_cql_endpoint *nodes,
                              size_t count, dv_error *err);
+/* From now on it warns of a node that fails while others are left to take its requests. */
+void dv_cql_pool_report_to(dv_cql_pool *pool, dv_notes *notes);
 /* Drops pending requests without ending them. Accepts NULL. */
 void dv_cql_pool_free(dv_cql_pool *pool);
 

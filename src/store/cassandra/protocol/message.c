@@ -113,6 +113,7 @@ static dv_cql_columns read_metadata(dv_wire *wire, dv_arena *arena, dv_slice *pa
     uint64_t flags = dv_wire_number(wire, 4);
     size_t count = dv_wire_count(wire, 4, flags & NO_METADATA ? 0 : 4);
     *paging_state = flags & MORE_PAGES ? dv_wire_bytes(wire) : (dv_slice){0};
+    wire->broken |= flags & MORE_PAGES && paging_state->size == 0;
     if (flags & METADATA_CHANGED)
         dv_wire_string(wire);
     return read_columns(wire, flags, count, arena);

@@ -39,6 +39,7 @@ typedef enum dv_cql_status {
     DV_CQL_WRITE_FAILURE = 0x1500,
     DV_CQL_CDC_FAILURE = 0x1600,
     DV_CQL_CAS_UNKNOWN = 0x1700,
+    DV_CQL_SYNTAX_ERROR = 0x2000,
     DV_CQL_INVALID = 0x2200,
     DV_CQL_UNPREPARED = 0x2500,
 } dv_cql_status;

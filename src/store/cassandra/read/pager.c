@@ -179,7 +179,7 @@ static bool index_rows(dv_cql_pager *pager, const dv_buffer *bytes, dv_cql_rows 
         for (size_t i = 0; i < rows->columns.count; i++)
             dv_wire_bytes(&values);
     }
-    return !values.broken;
+    return !values.broken && values.rest.size == 0;
 }
 
 static void drop_passed_rows(dv_cql_pager *pager, const dv_buffer *bytes, dv_cql_page *page)
@@ -225,7 +225,14 @@ static bool take_page(dv_cql_pager *pager, dv_buffer *bytes, dv_cql_page *page, 
     dv_arena_reset(&pager->scratch);
     dv_cql_rows rows;
     if (!dv_cql_read_rows(dv_buffer_slice(bytes), &pager->scratch, &rows) ||
-        !has_expected_types(scan, &rows.columns) || !index_rows(pager, bytes, &rows, page))
+        !index_rows(pager, bytes, &rows, page)) {
+        *page = (dv_cql_page){0};
+        pager->request.status = DV_CQL_LOST;
+        g_strlcpy(pager->request.message, "a page of rows is damaged",
+                  sizeof pager->request.message);
+        return recover(pager, err);
+    }
+    if (!has_expected_types(scan, &rows.columns))
         return dv_fail(err, "the rows of %s no longer have the columns that they had at the start",
                        scan->table->table.name);
     pager->failures = 0;

@@ -20,6 +20,14 @@ static dv_cql_verdict judge_condition(const dv_cql_writer *writer, const dv_cql_
                             .cause = "the write's condition did not hold"};
 }
 
+/* Made before anything is written. An error that we do not know may have come afterwards. */
+static bool is_lasting_refusal(dv_cql_status status)
+{
+    return status == DV_CQL_STALE || status == DV_CQL_PROTOCOL_ERROR ||
+           status == DV_CQL_BAD_CREDENTIALS ||
+           (status >= DV_CQL_SYNTAX_ERROR && status <= DV_CQL_UNPREPARED);
+}
+
 /* The server's words about a timeout or a missing replica quote no values. */
 dv_cql_verdict dv_cql_judge(const dv_cql_writer *writer, const dv_cql_request *request,
                             dv_arena *scratch)
@@ -55,7 +63,7 @@ dv_cql_verdict dv_cql_judge(const dv_cql_writer *writer, const dv_cql_request *r
                                 .detail = message,
                                 .overloaded = true};
     default:
-        if (!dv_cql_is_transient(request->status))
+        if (is_lasting_refusal(request->status))
             return (dv_cql_verdict){.outcome = DV_ROW_RETRY, .cause = message, .fatal = true};
         return (dv_cql_verdict){.outcome = DV_ROW_UNKNOWN,
                                 .cause = "Cassandra failed to write; its log says why",

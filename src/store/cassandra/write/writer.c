@@ -45,8 +45,10 @@ static void choose_batches(dv_cql_writer *writer)
                       !effects->conditional && !effects->edits_list &&
                       (writer->uses_clock || effects->counts);
     writer->mixes = writer->batches && mode == DV_CQL_BY_REPLICAS && !writer->in_turn;
-    writer->max_statements =
-        MIN(setting_or(settings, "batch.maxBatchStatements", SIZE_MAX), MOST_STATEMENTS);
+    const char *statements = dv_setting_is_null(settings, "batch.maxBatchSize")
+                                 ? "batch.maxBatchStatements"
+                                 : "batch.maxBatchSize";
+    writer->max_statements = MIN(setting_or(settings, statements, SIZE_MAX), MOST_STATEMENTS);
     writer->max_bytes = setting_or(settings, "batch.maxSizeInBytes", DEFAULT_BATCH_BYTES);
 }
 
