@@ -14,8 +14,7 @@ LOAD = ["load", "-profile", "dsbulk", "-t", "t", "-db", "sqlite:davit.db"]
     r"dsbulk\.(?!batch\.maxBatchSize)",
     pytest.param("dsbulk.batch.maxBatchSize", marks=pytest.mark.xfail(
         strict=True, reason="it is not declared yet")),
-    pytest.param("datastax-java-driver", marks=pytest.mark.xfail(
-        strict=True, reason="some driver settings are not declared yet")),
+    "datastax-java-driver",
 ])
 def test_every_setting_is_known_at_its_default(davit, root):
     davit.write("job.conf", "".join(f"{path} = {default}\n" for path, default in SETTINGS

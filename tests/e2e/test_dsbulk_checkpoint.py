@@ -40,7 +40,8 @@ def write_large(job, bad=(), count=3000):
     """Every other bad record is one that only the database refuses."""
     values = {number: "x" if number % 2 else -1 for number in bad}
     for part, numbers in enumerate([range(count // 3), range(count // 3, count)]):
-        job.write(f"in/{part}.csv", "id,n\n" + "".join(f"{i},{values.get(i, i)}\n" for i in numbers))
+        rows = "".join(f"{i},{values.get(i, i)}\n" for i in numbers)
+        job.write(f"in/{part}.csv", "id,n\n" + rows)
 
 
 def stop(job, how, *args):
