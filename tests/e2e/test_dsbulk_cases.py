@@ -58,7 +58,8 @@ def as_lines(data, order="header", mask=None):
 class Job:
     def __init__(self, davit, line, host, keyspace):
         self.davit, self.keyspace = davit, keyspace
-        self.host = [] if RECORDED_HOST in line else ["-h", host]
+        given = [json.loads(line)[key] for key in ("args", "files")]
+        self.host = [] if RECORDED_HOST in str(given) else ["-h", host]
         line = line.replace(RECORDED_HOST, host).replace("@DIR@", str(davit.dir))
         self.case = json.loads(line.replace("@KS@", keyspace))
         self.program = davit.dir / "dsbulk"
