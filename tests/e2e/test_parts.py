@@ -9,7 +9,7 @@ from datetime import datetime
 import pytest
 
 from stores.sqlite import SQLite
-from test_stores import STORES
+from test_stores import STORES, VALUES, csv_of
 
 COLUMNS = {"p": "int", "c": "int", "v": "text", "at": "timestamp"}
 AWKWARD = "it's \\'; -- é $1 ?"
@@ -79,6 +79,21 @@ def test_projection_order_and_limit(davit, store):
             (1, 11), (2, 11), (3, 11), (1, 10)]
 
 
+def test_a_key_of_each_type_finds_its_row(davit, store):
+    if store.kind == "mongodb":
+        pytest.skip("fields have no declared types")
+    texts = {f"k_{kind}": [text for text in VALUES[kind][0]
+                           if text not in store.beyond.get(kind, ())][:3]
+             for kind in store.types
+             if kind != "json" and (kind, store.kind) != ("decimal", "sqlite")}
+    store.create("kinds", {"p": "int"} | {name: name[2:] for name in texts}, key=("p",))
+    rows = [(p, *(values[p % len(values)] for values in texts.values())) for p in range(3)]
+    davit("load", *store.options("kinds"), stdin=csv_of(["p", *texts], rows))
+    for p, *values in rows:
+        args = settings(partitionKey=dict(zip(texts, values)), projection=["p"])
+        assert unload(davit, store, *args, table="kinds").stdout == b"p\n%d\n" % p
+
+
 def test_part_of_a_query(davit, store):
     args = [*store.args, "-query", "SELECT p, c FROM t WHERE p = 2;", *settings(startKey={"c": 10})]
     if store.kind in ("cassandra", "mongodb"):
@@ -136,6 +151,16 @@ def test_each_run_takes_only_new_rows(davit, store):
     store.insert("t", COLUMNS, [(5, 1, "x", None)])
     assert "null" in unload(davit, store, *INCREMENTAL, code=3).err
     assert runs(davit) == expected
+
+
+def test_json_runs_take_only_new_rows(davit, store):
+    args = [*INCREMENTAL[:-2], "-c", "json"]
+    assert len(unload(davit, store, *args).stdout.splitlines()) == len(ROWS)
+    store.insert("t", COLUMNS, [(4, 1, "ties", ROWS[-1][3])])
+    assert json.loads(unload(davit, store, *args).stdout)["v"] == "ties"
+    if store.kind == "mongodb":
+        store.insert("t", COLUMNS, [(4, 2, "x", "yesterday")])
+        assert "one type" in unload(davit, store, *args, code=3).err
 
 
 @pytest.fixture
