@@ -10,12 +10,7 @@ SETTINGS = [line.split("\t") for line in
 LOAD = ["load", "-profile", "dsbulk", "-t", "t", "-db", "sqlite:davit.db"]
 
 
-@pytest.mark.parametrize("root", [
-    r"dsbulk\.(?!batch\.maxBatchSize)",
-    pytest.param("dsbulk.batch.maxBatchSize", marks=pytest.mark.xfail(
-        strict=True, reason="it is not declared yet")),
-    "datastax-java-driver",
-])
+@pytest.mark.parametrize("root", ["dsbulk", "datastax-java-driver"])
 def test_every_setting_is_known_at_its_default(davit, root):
     davit.write("job.conf", "".join(f"{path} = {default}\n" for path, default in SETTINGS
                                     if re.match(root, path)))
