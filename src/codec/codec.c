@@ -186,6 +186,7 @@ const dv_converter *dv_codec_item_converter(dv_codec *codec, const char *column,
                                             : INT64_MAX,
         .tick = (uint32_t)dv_powers_of_ten[9 - scale],
     };
+    self->base.takes_bytes = convert == dv_to_blob && self->rules->binary == DV_BINARY_RAW;
     return with_words(codec, &self->base);
 }
 
@@ -223,6 +224,7 @@ const dv_converter *dv_codec_converter(dv_codec *codec, const char *column, cons
         return converter;
     value_filter *filter = dv_arena_alloc(&codec->arena, sizeof *filter);
     *filter = (value_filter){{.convert = filter_values, .type = type}, rules, converter};
+    filter->base.takes_bytes = converter->takes_bytes;
     return &filter->base;
 }
 

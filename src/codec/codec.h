@@ -29,7 +29,8 @@ typedef bool dv_convert_fn(const dv_converter *converter, dv_cell *cell, dv_aren
 struct dv_converter {
     dv_convert_fn *convert;
     const dv_type *type;
-    bool keeps_text; /* A DV_TEXT cell would come out unchanged, so the call can be skipped. */
+    bool keeps_text;  /* A DV_TEXT cell would come out unchanged, so the call can be skipped. */
+    bool takes_bytes; /* A DV_TEXT cell becomes a blob as it is, so it need not be UTF-8. */
 };
 
 /* `column` picks the settings under codec.columns. */

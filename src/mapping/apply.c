@@ -1,6 +1,7 @@
 /* Decoded cells to the plan's rows. It goes column by column, so that each loop calls one
  * converter and its branches are predicted. */
 #include "core/lines.h"
+#include "core/text.h"
 #include "mapping/binding.h"
 
 /* In a format with no lines, a record's number stands for its line. */
@@ -87,6 +88,23 @@ static uint64_t unset_nulls(const dv_binding *binding, dv_batch *batch)
             }
     }
     return count;
+}
+
+bool dv_binding_excuses_bytes(const dv_binding *binding, const dv_cell *cells)
+{
+    bool found = false;
+    for (size_t i = 0; i < binding->projection.width; i++) {
+        const dv_bound_slot *slot = &binding->slots[i];
+        if (slot->supply != DV_SUPPLY_DECODER && slot->supply != DV_SUPPLY_COPY)
+            continue;
+        const dv_cell *cell = &cells[slot->supply == DV_SUPPLY_COPY ? slot->original : i];
+        if (!dv_cell_has_bytes(cell) || dv_is_utf8(dv_cell_slice(cell)))
+            continue;
+        if (cell->tag != DV_TEXT || !slot->converter || !slot->converter->takes_bytes)
+            return false;
+        found = true;
+    }
+    return found;
 }
 
 uint64_t dv_binding_apply(const dv_binding *binding, dv_batch *batch)

@@ -58,6 +58,8 @@ const char *const *dv_mapping_expected(const dv_mapping *mapping);
 const dv_binding *dv_mapping_bind(const dv_mapping *mapping, const dv_source *source,
                                   const dv_fields *fields, dv_arena *arena, dv_error *err);
 const dv_projection *dv_binding_projection(const dv_binding *binding);
+/* Whether a decoded row has bytes that are not UTF-8, and only where they become raw blobs. */
+bool dv_binding_excuses_bytes(const dv_binding *binding, const dv_cell *cells);
 /* Turns a decoded batch into the plan's rows, in place, and rejects the records that do not fit.
  * Returns how many nulls it made unset in the others. */
 uint64_t dv_binding_apply(const dv_binding *binding, dv_batch *batch);

@@ -35,3 +35,15 @@ def test_a_tools_file_loads(davit, content, args, rows):
     davit.script("CREATE TABLE t (id INTEGER, v TEXT, ok BOOLEAN, at TIMESTAMP, x REAL, b BLOB)")
     davit("load", "-t", "t", "-profile", *args, stdin=content)
     assert davit.rows("SELECT id, v, ok, strftime('%Y-%m-%d %H:%M:%f', at), x, b FROM t") == rows
+
+
+@pytest.mark.parametrize("args", [[], ["--codec.nullStrings", '["none"]']])
+def test_raw_blobs_need_not_be_text(davit, args):
+    rows = [(1, "é", bytes(range(256))), (2, "b", b"\xff\\\n\xc3"), (3, None, b"\0" * 99)]
+    values = ", ".join(f"({n}, nullif('{v}', 'None'), x'{b.hex()}')" for n, v, b in rows)
+    davit.script("CREATE TABLE t (id INTEGER, v TEXT, b BLOB); CREATE TABLE u (id INTEGER, v TEXT,"
+                 f" b BLOB); INSERT INTO t VALUES {values}")
+    written = davit("unload", "-t", "t", "-profile", "mysql", *args).stdout
+    davit("load", "-t", "u", "-profile", "mysql", *args, code=1,
+          stdin=written + b"4\t\xff\t\xff\n5\t\xff\tb\n")
+    assert davit.rows("SELECT * FROM u ORDER BY id") == rows

@@ -69,8 +69,9 @@ bool dv_chunk_bind(dv_chunk *chunk, const dv_mapping *mapping, dv_error *err)
     return true;
 }
 
-/* Bytes in another encoding explain whatever else was wrong, so this problem replaces it. */
-static void reject_undecodable(dv_chunk *chunk)
+/* Bytes in another encoding explain whatever else was wrong, so this problem replaces it.
+ * `binding` is NULL unless the cells are its slots. */
+static void reject_undecodable(dv_chunk *chunk, const dv_binding *binding)
 {
     dv_batch *batch = &chunk->batch;
     const char *encoding = chunk->origin->source.encoding;
@@ -79,7 +80,9 @@ static void reject_undecodable(dv_chunk *chunk)
         "-encoding windows-1252",
         encoding ? encoding : "UTF-8");
     for (size_t row = 0; row < batch->count; row++) {
-        if (dv_is_utf8(dv_batch_record(batch, row)))
+        if (dv_is_utf8(dv_batch_record(batch, row)) ||
+            (binding && !batch->records[row].problem &&
+             dv_binding_excuses_bytes(binding, dv_batch_row(batch, row))))
             continue;
         batch->problems -= batch->records[row].problem != NULL;
         batch->records[row].problem = NULL;
@@ -97,7 +100,8 @@ void dv_chunk_decode(dv_chunk *chunk, const dv_decoder *decoder, size_t width)
     }
     connector->decode(decoder, &chunk->batch);
     if (connector->textual && !dv_is_utf8(dv_buffer_slice(&chunk->batch.bytes)))
-        reject_undecodable(chunk);
+        reject_undecodable(chunk,
+                           decoder == chunk->origin->decoder ? chunk->origin->binding : NULL);
 }
 
 void dv_chunk_convert(dv_chunk *chunk)
