@@ -278,3 +278,9 @@ def test_connecting(davit, db, url, args, message):
     assert message in result.err if message else db.app.t.count_documents({}) == 1
     kept = b"".join(path.read_bytes() for path in davit.dir.glob("logs/**/*") if path.is_file())
     assert b"s3cret" not in result.stderr + kept
+
+
+@pytest.mark.parametrize("start", ["127.0.0.1:1/s3cret@x", "u:a@%2Fs3cret@%2Fnone.sock/app"])
+def test_no_part_of_a_password_is_taken_for_the_host_or_database(davit, start):
+    result = davit("count", "-db", f"mongodb://{start}", "-t", "t", code=3)
+    assert "store.url is not valid" in result.err and "s3cret" not in result.err

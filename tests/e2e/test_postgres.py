@@ -301,6 +301,12 @@ def test_passwords_and_few_privileges(davit, db):
     assert b"SECRET" not in davit.logged("*")
 
 
+def test_no_part_of_a_password_parameter_is_taken_for_the_host(davit):
+    url = "postgresql://localhost?password=a@%2FSECRET"
+    result = davit("count", "-db", url, "-t", "t", code=3)
+    assert "%40" in result.err and "SECRET" not in result.err
+
+
 def test_a_signal_ends_a_wait_for_a_lock(davit, db):
     db.sql("CREATE TABLE t (id int PRIMARY KEY, v text)")
     davit.write("in.csv", text_of(numbered(1)))

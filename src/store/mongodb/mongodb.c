@@ -37,8 +37,10 @@ static bool parse_url(dv_mongo *store, const char *url, dv_error *err)
     mongoc->log_set_handler(note_ignored, &ignored);
     store->uri = mongoc->uri_new_with_error(url, NULL);
     mongoc->log_set_handler(NULL, NULL);
-    /* The library's own message may quote the password. */
-    if (!store->uri)
+    /* The library's own message may quote the password, and it takes what follows a bare / or @ in
+     * one for the host or the database, which are shown. */
+    if (!store->uri ||
+        !g_regex_match_simple("^[^/]*//([^@/]*@)?[^@?]*(\\?|$)", url, G_REGEX_RAW, 0))
         return dv_fail(err, "store.url is not valid; expected mongodb://[USER:PASSWORD@]HOST[:PORT]"
                             "/DATABASE[?OPTION=VALUE&...], with %%XX for any of :/?#[]@%% in the "
                             "user and password, and options that MongoDB allows together");

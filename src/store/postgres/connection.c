@@ -19,14 +19,16 @@ static const char session_settings[] =
     "SELECT set_config('synchronous_commit', 'local', false) "
     "WHERE current_setting('synchronous_commit') = 'off'";
 
-/* libpq's own complaints quote the URL, or take part of a password for the host. */
+/* libpq's own complaints quote the URL, or take part of a password for the host: it ends the user's
+ * part at the first @ before a slash, even one in a parameter. */
 bool dv_pg_check_url(const char *url, dv_error *err)
 {
     PQconninfoOption *options = PQconninfoParse(url, NULL);
     bool parsed = options != NULL;
     PQconninfoFree(options);
-    return (parsed &&
-            g_regex_match_simple("^\\w+://([^@/]*@)?[^@?]*(\\?(\\w+=[^&]*&?)*)?$", url, 0, 0)) ||
+    return (parsed && g_regex_match_simple(
+                          "^\\w+://(?![^@/]*\\?\\w+=[^@/]*@)([^@/]*@)?[^@?]*(\\?(\\w+=[^&]*&?)*)?$",
+                          url, 0, 0)) ||
            dv_fail(err, "store.url: expected postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with "
                         "libpq's parameters after a ?; write @ / ? and %% in a password as %%40 "
                         "%%2F %%3F and %%25");
