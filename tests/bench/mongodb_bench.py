@@ -19,7 +19,7 @@ LOAD, UNLOAD = "MongoDB: load JSON Lines", "MongoDB: unload JSON Lines"
 
 
 def tool(name: str, url: str, *arguments: str | Path) -> list[str | Path]:
-    program = TOOLS / name if (TOOLS / name).exists() else name
+    program: str | Path = TOOLS / name if (TOOLS / name).exists() else name
     return [program, "--quiet", "--uri", url, "--collection", "events", *arguments]
 
 

@@ -8,6 +8,11 @@ import pytest
 from harness import ROOT, Davit
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on names, and compressed bytes can hold the time."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture
 def davit(tmp_path):
     """Runs davit in an empty directory of the test's own."""

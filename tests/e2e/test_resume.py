@@ -334,3 +334,18 @@ def test_a_load_is_not_resumed_once_its_rows_were_replaced(killed):
     assert "rows have been removed" in killed(*LOAD, code=3).err
     killed(*LOAD, "--job.resume", "never")
     assert killed.rows("select * from t") == [(-1, "other"), *numbered(50_000)]
+
+
+def test_rejects_of_a_run_killed_before_its_first_commit_are_kept_once(job):
+    job.write("in.csv", text_of([("x", "unconverted"), *numbered(50_000)]))
+    stop_midway(job, *LOAD, "--job.preflight", "false")
+    job.script("delete from t; drop table _davit_progress")  # As if it had committed nothing.
+    job(*LOAD, code=1)
+    assert job.logged("*.bad") == b"id,name\nx,unconverted\n"
+
+
+def test_rejects_outlive_the_database(job):
+    job("load", "-t", "t", "-maxErrors", 0, stdin="id,name\n1,a\nx,b\n", code=2)
+    (job.dir / "davit.db").unlink()
+    job("load", "-t", "t", stdin="id,name\n1,a\n")
+    assert job.logged("*.bad") == b"id,name\nx,b\n"

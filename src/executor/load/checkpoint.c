@@ -116,6 +116,7 @@ dv_tally dv_checkpoint_totals(const dv_checkpoint *checkpoint)
 
 bool dv_checkpoint_restart(dv_checkpoint *checkpoint, size_t lanes, uint64_t shape, dv_error *err)
 {
+    bool none_settled = checkpoint->lanes == 0 && checkpoint->phase == DV_PHASE_RUNNING;
     make_marks(checkpoint, lanes, shape);
     checkpoint->load_id = (uint64_t)(g_get_real_time() / G_USEC_PER_SEC) << 32 | g_random_int();
     checkpoint->phase = DV_PHASE_RUNNING;
@@ -125,7 +126,10 @@ bool dv_checkpoint_restart(dv_checkpoint *checkpoint, size_t lanes, uint64_t sha
     g_autofree char *id = g_strdup_printf("%016" PRIx64, checkpoint->load_id);
     dv_json_set(document, "load_id", cJSON_CreateString(id));
     cJSON_DeleteItemFromObject(document, "marks");
-    cJSON_DeleteItemFromObject(document, "log_directory");
+    /* A run killed before its first commit may have left rejects, for dv_checkpoint_begin to cut.
+     */
+    if (!none_settled || cJSON_IsTrue(cJSON_GetObjectItem(document, "stopped")))
+        cJSON_DeleteItemFromObject(document, "log_directory");
     cJSON_DeleteItemFromObject(document, DV_EARLIER_DIRECTORIES);
     return !checkpoint->in_store || checkpoint->driver->drop_progress(checkpoint->writer, err);
 }
@@ -159,6 +163,7 @@ bool dv_checkpoint_begin(dv_checkpoint *checkpoint, const char *log_directory, d
                              cJSON_CreateString(last));
     }
     dv_json_set(document, "log_directory", cJSON_CreateString(log_directory));
+    cJSON_DeleteItemFromObject(document, "stopped");
     return dv_save_phase(checkpoint->state, checkpoint->phase, err);
 }
 
@@ -198,6 +203,15 @@ bool dv_checkpoint_holds(dv_checkpoint *checkpoint, const char *proof, bool *hel
     if (checkpoint->in_store)
         *held = g_ptr_array_find_with_equal_func(stored, proof, g_str_equal, NULL);
     return ok;
+}
+
+void dv_checkpoint_stop(dv_checkpoint *checkpoint)
+{
+    if (!checkpoint->state || dv_checkpoint_totals(checkpoint).read == 0)
+        return;
+    dv_json_set(dv_state_document(checkpoint->state), "stopped", cJSON_CreateTrue());
+    dv_error unreported; /* The reason that the run stopped matters more. */
+    dv_state_save(checkpoint->state, &unreported);
 }
 
 bool dv_checkpoint_end(dv_checkpoint *checkpoint, dv_error *err)

@@ -44,6 +44,8 @@ bool dv_checkpoint_propose(dv_checkpoint *checkpoint, const dv_mark *mark, const
                            const char *receipt, dv_error *err);
 /* After a commit whose reply was lost: whether it happened, by the mark's text or the receipt. */
 bool dv_checkpoint_holds(dv_checkpoint *checkpoint, const char *proof, bool *held, dv_error *err);
+/* After a failure: keeps the settled rejects even if the store loses the marks that cover them. */
+void dv_checkpoint_stop(dv_checkpoint *checkpoint);
 /* After the last write: moves the marks out of the store. */
 bool dv_checkpoint_end(dv_checkpoint *checkpoint, dv_error *err);
 

@@ -22,8 +22,12 @@ typedef struct entry {
 uint64_t dv_key_hash(const dv_write_traits *traits, const dv_cell *cells)
 {
     uint64_t hash = 0;
-    for (size_t i = 0; i < traits->key_count; i++)
-        hash = dv_cell_hash(&cells[traits->key[i]], hash);
+    for (size_t i = 0; i < traits->key_count; i++) {
+        const dv_cell *cell = &cells[traits->key[i]];
+        /* A set or map is the same key however its items are ordered or repeated. */
+        if (cell->tag != DV_ITEMS && cell->tag != DV_PAIRS)
+            hash = dv_cell_hash(cell, hash);
+    }
     return hash;
 }
 

@@ -35,7 +35,7 @@ static size_t lane_of(dv_window *window, const dv_write_traits *traits, const dv
         window->keyless |= !traits->hash_key(traits->writer, cells, &hash);
     else if (traits->key_count > 0 && window->lanes > 1)
         hash = dv_key_hash(traits, cells);
-    return window->lanes == 1 ? 0 : hash % window->lanes;
+    return window->lanes <= 1 ? 0 : hash % window->lanes;
 }
 
 void dv_window_seal(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,

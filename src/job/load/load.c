@@ -273,6 +273,7 @@ static bool write_rows(load *l, dv_error *err)
     if (run(l, start == DV_START_AFRESH, err))
         return (start == DV_START_UNCHECKED || check_counts(l, err)) &&
                dv_checkpoint_end(&l->checkpoint, err);
+    dv_checkpoint_stop(&l->checkpoint);
     if (err->fault == DV_INTERRUPTED)
         dv_fail_as(err, DV_INTERRUPTED, "interrupted%s",
                    l->checkpoint.state ? "; the same command goes on from here" : "");
