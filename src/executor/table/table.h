@@ -56,6 +56,6 @@ dv_haul *dv_haul_new(dv_table_source *source);
 /* Accepts NULL. */
 void dv_haul_release(dv_haul *haul);
 /* Fills a shaped batch from the rows that start at `first`, as a connector's `decode` would. */
-void dv_haul_decode(const dv_haul *haul, size_t first, const dv_decoder *decoder, dv_batch *batch);
+void dv_haul_decode(const dv_haul *haul, size_t first, const dv_decoder *opaque, dv_batch *batch);
 /* A row as a line of JSON, for reject files. */
 dv_slice dv_haul_text(const dv_haul *haul, size_t row, dv_arena *arena);

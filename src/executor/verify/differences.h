@@ -17,11 +17,10 @@ typedef struct dv_trace {
 
 dv_differences *dv_differences_new(const dv_comparison *comparison, dv_error *err);
 /* Accepts NULL. */
-bool dv_differences_close(dv_differences *differences, dv_error *err);
+bool dv_differences_close(dv_differences *self, dv_error *err);
 
 /* Appends a row as a line of CSV. From any thread. */
-void dv_differences_render(const dv_differences *differences, size_t side, dv_cell *cells,
-                           dv_buffer *out);
+void dv_differences_render(const dv_differences *self, size_t side, dv_cell *cells, dv_buffer *out);
 /* Adds to the verdict's missing, extra and different. */
-bool dv_differences_find(dv_differences *differences, dv_spill *spill, size_t partition,
+bool dv_differences_find(dv_differences *self, dv_spill *spill, size_t partition,
                          dv_verdict *verdict, dv_error *err);

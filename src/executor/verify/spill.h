@@ -11,8 +11,8 @@ dv_spill *dv_spill_new(const char *directory, size_t partitions, size_t memory);
 void dv_spill_free(dv_spill *spill);
 
 /* The record's size is a multiple of 8. */
-bool dv_spill_add(dv_spill *spill, size_t partition, dv_slice record, dv_error *err);
-/* Gives `use` the partition's records in order, several at a time, aligned to 8 bytes. */
-bool dv_spill_read(dv_spill *spill, size_t partition,
+bool dv_spill_add(dv_spill *spill, size_t index, dv_slice record, dv_error *err);
+/* Gives `use` the records of partition `index` in order, several at a time, aligned to 8 bytes. */
+bool dv_spill_read(dv_spill *spill, size_t index,
                    bool (*use)(dv_slice records, void *data, dv_error *err), void *data,
                    dv_error *err);
