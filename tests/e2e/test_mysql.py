@@ -173,6 +173,22 @@ def test_defaults_keep_the_servers_zone_and_zero_is_an_id(davit, db):
     assert [s for s, in db.sql("SELECT s FROM t WHERE id > 5 ORDER BY id")] == [*"cdefg"]
 
 
+@pytest.mark.parametrize("action", ["CASCADE", "SET NULL"])
+def test_a_replacement_spares_other_rows(davit, db, action):
+    key = f"parent int, FOREIGN KEY (parent) REFERENCES t (id) ON DELETE {action}"
+    db.script(f"CREATE TABLE t (id int PRIMARY KEY, {key})",
+              "INSERT INTO t VALUES (1, NULL), (2, 1)")
+    run = ("load", *db.options("t"))
+    result = davit(*run, "--schema.replaceWhere", "id = 1", stdin="id,parent\n1,\n", code=3)
+    assert "ON DELETE" in result.err
+    assert db.sql("SELECT * FROM t ORDER BY id") == [(1, None), (2, 1)]
+    davit(*run, "--schema.replace", "true", stdin="id,parent\n3,\n")
+    db.script(f"CREATE TABLE fragile ({key})", "INSERT INTO fragile VALUES (3)")
+    result = davit(*run, "--schema.replace", "true", stdin="id,parent\n3,\n4,\n", code=3)
+    assert "fragile" in result.err
+    assert db.sql("SELECT * FROM fragile") == db.sql("SELECT id FROM t") == [(3,)]
+
+
 def test_a_row_larger_than_a_packet(davit, db):
     db.sql("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
     text = lines("id,v", [(1, "a" * 900_000), (2, "b" * 1_500_000), (3, "c" * 3_000_000), (4, "d")])

@@ -207,6 +207,27 @@ static bool check_statements(const dv_mysql_writer *writer, MYSQL *db, dv_error 
     return second || dv_fail(err, "cannot write to %s: %s", plan->table->name, err->text);
 }
 
+/* A table's key to itself does harm only where some of its rows are to stay. */
+static bool check_deletion(const dv_write_plan *plan, MYSQL *db, dv_error *err)
+{
+    g_autofree char *database = dv_mysql_string(plan->table->keyspace);
+    g_autofree char *name = dv_mysql_string(plan->table->name);
+    g_autoptr(MYSQL_RES) children = dv_mysql_ask(
+        db, err,
+        "SELECT table_name FROM information_schema.referential_constraints WHERE "
+        "unique_constraint_schema = %s AND referenced_table_name = %s AND delete_rule NOT IN "
+        "('RESTRICT', 'NO ACTION') AND (%d OR constraint_schema <> unique_constraint_schema OR "
+        "table_name <> referenced_table_name)",
+        database, name, plan->replace_where != NULL);
+    MYSQL_ROW child = children ? mysql_fetch_row(children) : NULL;
+    if (child)
+        return dv_fail(err,
+                       "replacing rows would also change others in %s, by its foreign key's ON "
+                       "DELETE; schema.mode = upsert keeps the rows that it refers to",
+                       child[0]);
+    return children != NULL;
+}
+
 static bool check_plan(const dv_mysql_writer *writer, dv_error *err)
 {
     const dv_write_plan *plan = writer->plan;
@@ -225,7 +246,8 @@ static bool check_plan(const dv_mysql_writer *writer, dv_error *err)
         return dv_fail(err, "this schema.mode needs a primary key or unique index on exactly the "
                             "columns of schema.key; make one with CREATE UNIQUE INDEX");
     MYSQL *db = dv_mysql_session(writer->store, err);
-    return db && check_statements(writer, db, err);
+    return db && check_statements(writer, db, err) &&
+           (!plan->replaces || check_deletion(plan, db, err));
 }
 
 dv_writer *dv_mysql_open_writer(dv_store *base, dv_write_plan *plan, const char *job,
