@@ -283,6 +283,15 @@ def test_a_replacement_spares_other_tables(davit, db):
     assert rows_of(db) == [(1, "new")]
 
 
+def test_a_partial_replacement_spares_the_other_rows(davit, db):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, v int REFERENCES t ON DELETE CASCADE);"
+           "INSERT INTO t VALUES (1, NULL), (2, 1)")
+    summary = load(davit, db, "id,v\n1,\n", "--schema.replaceWhere", "id = 1", code=3)
+    assert "ON DELETE" in summary["errors"][0] and rows_of(db) == [(1, None), (2, 1)]
+    load(davit, db, "id,v\n3,\n", "--schema.replace", "true")
+    assert rows_of(db) == [(3, None)]
+
+
 def test_passwords_and_few_privileges(davit, db):
     role = db.schema
     db.sql(f"""CREATE ROLE {role} LOGIN PASSWORD 'SECRET@/'; CREATE TABLE t (id serial, v text);

@@ -382,3 +382,12 @@ def test_rows_are_replaced_whole_or_not_at_all(davit, more, args, code, rows):
                  f"INSERT INTO t VALUES (1, 'old'), (2, 'old'); {more}")
     load(davit, "id,v\n1,new\n3,new\n", *args, code=code)
     assert davit.rows("SELECT * FROM t") == rows
+
+
+def test_a_partial_replacement_spares_the_other_rows(davit):
+    davit.script("CREATE TABLE t (id INTEGER PRIMARY KEY, v REFERENCES t ON DELETE CASCADE);"
+                 "INSERT INTO t VALUES (1, NULL), (2, 1)")
+    result = davit("load", "-t", "t", "--schema.replaceWhere", "id = 1", stdin="id\n1\n", code=3)
+    assert "ON DELETE" in result.err and davit.rows("SELECT * FROM t") == [(1, None), (2, 1)]
+    davit("load", "-t", "t", "--schema.replace", "true", stdin="id\n3\n")
+    assert davit.rows("SELECT * FROM t") == [(3, None)]

@@ -24,14 +24,17 @@ static const char facts_query[] = DV_PG_FAMILY
     "EXISTS (SELECT FROM pg_constraint WHERE conrelid IN (TABLE family) "
     "AND confrelid IN (TABLE family)), "
     "(SELECT min(conrelid::regclass::text) FROM pg_constraint WHERE confrelid IN (TABLE family) "
-    "AND conrelid NOT IN (TABLE family) AND confdeltype IN ('c', 'n', 'd')) "
+    "AND conrelid NOT IN (TABLE family) AND confdeltype IN ('c', 'n', 'd')), "
+    "EXISTS (SELECT FROM pg_constraint WHERE confrelid IN (TABLE family) "
+    "AND confdeltype IN ('c', 'n', 'd')) "
     "FROM pg_class WHERE oid = $1::regclass";
 enum {
     TAKES_COPY,
     HAS_TRIGGERS,
     IS_VIEW,
     REFERS_TO_ITSELF,
-    CASCADES_TO
+    CASCADES_TO,
+    CASCADES
 };
 
 static const char columns_query[] =
@@ -92,6 +95,7 @@ static bool read_columns(dv_pg *store, dv_table *table, dv_pg_table *native, dv_
     native->has_triggers = dv_pg_is_true(facts, 0, HAS_TRIGGERS);
     native->refers_to_itself = dv_pg_is_true(facts, 0, REFERS_TO_ITSELF);
     native->cascades_to = keep(store, facts, 0, CASCADES_TO);
+    native->cascades = dv_pg_is_true(facts, 0, CASCADES);
 
     table->column_count = (size_t)PQntuples(rows);
     dv_column *columns = dv_arena_new(&store->arena, dv_column, table->column_count);

@@ -18,6 +18,7 @@ typedef struct dv_pg_table {
     bool has_triggers; /* Or is anything else whose writes can have further effects. */
     bool refers_to_itself;
     const char *cascades_to; /* Another table that deleting its rows changes, or NULL. */
+    bool cascades;           /* To any table, also itself. */
     /* Of each unique or exclusion index, NULL-ended: for each column, whether rows must be
      * plainly equal in it to conflict. */
     const bool *const *unique;

@@ -106,6 +106,9 @@ static bool plan_table(dv_pg_writer *writer, dv_write_traits *traits, dv_error *
                        "schema.replace would also change %s, by its foreign key's ON DELETE; "
                        "schema.mode = upsert keeps the rows that it refers to",
                        writer->table->cascades_to);
+    if (plan->replace_where && writer->table->cascades)
+        return dv_fail(err, "schema.replaceWhere could change rows outside its condition, by the "
+                            "ON DELETE of the table's key to itself; use schema.mode = upsert");
     bool independent = dv_pg_find_lane_key(plan, writer->key);
     writer->method = choose_method(writer, independent);
     writer->reorders = independent && writer->store->max_connections > 1;

@@ -77,6 +77,9 @@ static bool read_constraints(dv_sqlite *store, const char *name, dv_sqlite_table
         {&native->deletes_spread, "sqlite_schema s, pragma_foreign_key_list(s.name) k "
                                   "WHERE s.type = 'table' AND k.\"table\" = ?1 COLLATE NOCASE AND "
                                   "s.name <> ?1 AND on_delete NOT IN ('NO ACTION', 'RESTRICT')"},
+        {&native->deletes_spread_within,
+         "pragma_foreign_key_list(?1) WHERE \"table\" = ?1 COLLATE NOCASE AND "
+         "on_delete NOT IN ('NO ACTION', 'RESTRICT')"},
         {&native->schema_has_triggers, "sqlite_schema WHERE type = 'trigger'"},
         {&native->schema_rolls_back,
          "sqlite_schema WHERE type = 'trigger' AND sql LIKE '%ROLLBACK%'"},

@@ -15,7 +15,8 @@ typedef struct dv_sqlite_table {
     bool refers; /* By a foreign key. */
     bool refers_to_itself;
     bool referred_to;
-    bool deletes_spread; /* To the rows of another table that refer to it. */
+    bool deletes_spread;        /* To the rows of another table that refer to it. */
+    bool deletes_spread_within; /* To other rows of its own. */
     bool schema_has_triggers;
     bool schema_rolls_back; /* A trigger can end the whole transaction. */
     bool schema_defers_keys;

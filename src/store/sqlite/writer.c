@@ -47,6 +47,11 @@ static sqlite3_stmt *prepare_deletion(dv_sqlite *store, const dv_table *table,
                 table->name);
         return NULL;
     }
+    if (condition && ((const dv_sqlite_table *)table->native)->deletes_spread_within) {
+        dv_fail(err, "schema.replaceWhere could change rows outside its condition, by the "
+                     "ON DELETE of the table's key to itself; use schema.mode = upsert");
+        return NULL;
+    }
     g_autoptr(GString) sql = g_string_new("DELETE FROM ");
     dv_sql_add_table(sql, &dv_sqlite_dialect, table);
     if (condition)
