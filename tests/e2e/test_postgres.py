@@ -113,6 +113,8 @@ def test_decimals_keep_their_digits(davit, db):
     ("positive", "1", "-1"), ("bit(3)", "101", "1010"), ("code", "101", "1010"),
     ("inet", "::1", "SECRET"), ("int[][]", '"[[1],[2]]"', '"[[1,2],[3],[4,5,6]]"'),
     ("jsonb", "1", '"""\\u0000"""'), ("tsquery", "a", "SECRET &"),
+    ('"char"', "a", "abc"), ('"char"', "a", "é"),
+    pytest.param("name[][]", '"[[""n""]]"', f'"[[""{"n" * 64}""]]"', id="name"),
 ])
 def test_a_value_that_would_change_is_rejected(davit, db, declared, good, bad):
     db.sql(f"{CUSTOM_TYPES} CREATE TABLE t (id int, v {declared})")

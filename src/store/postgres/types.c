@@ -1,6 +1,7 @@
 #include "store/postgres/types.h"
 
 #define MODIFIER_BASE 4
+#define NAME_BYTES 63
 #define MOST_DIGITS 1000
 #define MOST_CHARACTERS 10485760
 
@@ -34,7 +35,7 @@ static const struct {
     {"textrecv", true, TEXT},
     {"varcharrecv", true, TEXT},
     {"enum_recv", true, TEXT},
-    {"namerecv", true, TEXT},
+    {"namerecv", true, TYPE(TEXT, TEXT, .flags = DV_TYPE_NO_NUL, .length = NAME_BYTES)},
     {"bpcharrecv", false, TEXT},
     {"citextrecv", false, TEXT},
     {"json_recv", false, TYPE(JSON, TEXT, )},
@@ -85,6 +86,11 @@ static void describe_scalar(dv_pg_type *type, const char *receiver, int modifier
             type->exact = known[i].exact;
             type->binary = true;
         }
+    }
+    /* The server keeps the first byte of a "char", and says nothing of the rest. */
+    if (strcmp(receiver, "charrecv") == 0) {
+        type->base.flags |= DV_TYPE_ASCII;
+        type->base.length = 1;
     }
     if (modifier >= 0)
         apply_modifier(&type->base, modifier);
