@@ -56,7 +56,7 @@ static inline size_t convert_column(const dv_bound_slot *slot, dv_batch *batch, 
         dv_cell *cell = batch->cells + row * width + index;
         if (has_problems && batch->records[row].problem)
             continue;
-        if (!(settled >> cell->tag & 1) &&
+        if (!(settled >> cell->tag & 1) && convert &&
             G_UNLIKELY(!convert(converter, cell, &batch->arena, &err)))
             reject(slot, batch, cell, err.text);
         else if (G_UNLIKELY(cell->tag == DV_UNSET) && slot->if_unset)

@@ -45,7 +45,7 @@ static void chain_entries(lister *self)
 static void add(lister *self, dv_filled_column column)
 {
     size_t number = dv_names_find(self->columns, dv_slice_of(column.name));
-    if (number != DV_NO_NAME)
+    if (number < self->table->column_count)
         column.name = self->table->columns[number].name;
     dv_names_add(self->reserved, dv_slice_of(column.name));
     self->filled[self->count++] = column;

@@ -157,7 +157,7 @@ static void skip_unreturned(dv_pg_attempt *attempt, const PGresult *numbers)
 {
     for (size_t i = 0; i < attempt->count; i++)
         attempt->rows[i]->outcome = DV_ROW_SKIPPED;
-    for (int i = 0; i < PQntuples(numbers); i++)
+    for (int i = 0; attempt->count > 0 && i < PQntuples(numbers); i++)
         attempt->rows[(size_t)dv_pg_integer(numbers, i, 0) % attempt->count]->outcome = DV_ROW_DONE;
 }
 
