@@ -1,6 +1,8 @@
 #include "config/settings.h"
 
+#include "config/accept.h"
 #include "config/mask.h"
+#include "config/origin.h"
 #include "config/secrets.h"
 #include "config/view.h"
 
@@ -85,12 +87,49 @@ const dv_settings *dv_settings_with(const dv_settings *settings, const char *pat
     static const dv_document derived = {.name = "davit", .layer = DV_LAYER_COMMAND_LINE};
     dv_layers *layers = settings->layers;
     pthread_mutex_lock(&layers->lock);
-    dv_value *value = dv_value_scalar(&layers->pool, DV_VALUE_TEXT,
-                                      dv_slice_of(keep(settings, text)), (dv_origin){&derived, 0});
+    dv_value *value = dv_value_scalar(&layers->pool, text ? DV_VALUE_TEXT : DV_VALUE_NULL,
+                                      dv_slice_of(keep(settings, text ? text : "null")),
+                                      (dv_origin){&derived, 0});
     dv_value *tree = tree_with(&layers->pool, settings->tree, keys_of(settings, path, NULL), value);
     const dv_settings *view = new_view(layers, tree, settings->prefix);
     pthread_mutex_unlock(&layers->lock);
     return view;
+}
+
+/* Needs the lock. */
+static const dv_settings *overlay(const dv_settings *settings, const char *prefix, dv_value *object)
+{
+    dv_layers *layers = settings->layers;
+    dv_pool *pool = &layers->pool;
+    const char **keys = keys_of(settings, prefix, NULL);
+    const dv_value *root =
+        dv_value_nest(pool, DV_CHOICES(DV_ROOT), dv_value_nest(pool, keys, object));
+    const dv_value *sound = dv_object_find(dv_accept(layers, root), keys);
+    const dv_value *tree = settings->tree;
+    for (size_t i = 0; sound && i < sound->items->len; i++) {
+        const char *key = dv_object_key(sound, i);
+        tree = tree_with(pool, tree, keys_of(settings, prefix, key), dv_object_get(sound, key));
+    }
+    return new_view(layers, tree, settings->prefix);
+}
+
+const dv_settings *const *dv_settings_for_each(const dv_settings *settings, const char *path,
+                                               const char *prefix, dv_error *err)
+{
+    const dv_settings *rest = dv_settings_with(settings, path, NULL);
+    dv_layers *layers = settings->layers;
+    pthread_mutex_lock(&layers->lock);
+    const dv_value *list = dv_object_find(settings->tree, keys_of(settings, path, NULL));
+    size_t count = list->kind == DV_VALUE_LIST ? list->items->len : 0;
+    const dv_settings **all = dv_arena_new(&layers->pool.arena, const dv_settings *, count + 1);
+    size_t done = 0;
+    for (; done < count && dv_value_item(list, done)->kind == DV_VALUE_OBJECT; done++)
+        all[done] = overlay(rest, prefix, dv_value_item(list, done));
+    pthread_mutex_unlock(&layers->lock);
+    bool ok = (count > 0 && done == count) ||
+              dv_fail_at(err, list->origin, "%s: expected a list of objects with %s.* settings",
+                         path, prefix);
+    return ok && dv_layers_are_sound(layers, err) ? all : NULL;
 }
 
 static int layer_of(const dv_value *value)

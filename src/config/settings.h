@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "config/option.h"
+#include "core/error.h"
 
 typedef struct dv_settings dv_settings;
 
@@ -14,9 +15,13 @@ const dv_settings *dv_settings_at(const dv_settings *settings, const char *prefi
 /* The same below `prefix` and then `name`, which is one key of any spelling. */
 const dv_settings *dv_settings_child(const dv_settings *settings, const char *prefix,
                                      const char *name);
-/* The same settings, but that `path` has this value. */
+/* The same settings, but that `path` has this value, or for NULL its default. */
 const dv_settings *dv_settings_with(const dv_settings *settings, const char *path,
                                     const char *text);
+/* For a list of objects at `path`: the same settings with each in turn laid over `prefix`, and
+ * without the list. Ends with NULL. Fails as a job with those settings would. */
+const dv_settings *const *dv_settings_for_each(const dv_settings *settings, const char *path,
+                                               const char *prefix, dv_error *err);
 /* The keys that are set directly below `prefix`. Ends with NULL. */
 const char *const *dv_settings_names(const dv_settings *settings, const char *prefix);
 

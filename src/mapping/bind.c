@@ -220,6 +220,24 @@ static void list_ignored(binder *self, bool with_known, dv_names *ignored)
     }
 }
 
+/* Those that only other tables of the load take, by name or by index. */
+static void list_shared(const binder *self, dv_names *ignored)
+{
+    const dv_names *shared = self->mapping->shared;
+    const dv_fields *fields = self->fields;
+    for (size_t i = 0; self->matches && i < fields->count; i++) {
+        g_autofree char *index = g_strdup_printf("%zu", i);
+        if (self->matches[i] == DV_NO_NAME && (dv_names_has_like(shared, fields->names[i]) ||
+                                               dv_names_has_like(shared, dv_slice_of(index))))
+            dv_names_add(ignored, fields->names[i]);
+    }
+    for (size_t i = 0; (!fields->fixed || !fields->names) && i < dv_names_count(shared); i++) {
+        const char *name = dv_names_at(shared, i);
+        dv_names_add(ignored, dv_slice_of(name));
+        dv_names_add(ignored, (dv_slice){name, strcspn(name, ".")});
+    }
+}
+
 static bool check_new_fields(binder *self, const dv_names *ignored, dv_error *err)
 {
     const dv_fields *fields = self->fields;
@@ -251,6 +269,8 @@ static bool settle_extra_fields(binder *self, dv_projection *projection, dv_erro
         return true;
     dv_names *ignored = dv_names_new();
     list_ignored(self, allowed, ignored);
+    if (self->mapping->shared)
+        list_shared(self, ignored);
     projection->extra_field_fix =
         allowed ? NEW_FIELD_FIX : "map it in schema.mapping, or set schema.allowExtraFields = true";
     projection->ignored_count = dv_names_count(ignored);

@@ -34,6 +34,7 @@ struct dv_mapping {
     bool copies_times;
     const char *fixed[DV_ATTRIBUTE_COUNT]; /* queryTimestamp and queryTtl as literals, or NULL. */
     const char *const *expected;
+    const dv_names *shared; /* May be NULL. */
 
     /* Set by dv_mapping_plan_write. */
     dv_write_plan plan;

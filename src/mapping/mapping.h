@@ -23,6 +23,13 @@ bool dv_mapping_is_plain(const dv_mapping *mapping);
 /* Adds the columns that its entries name. */
 void dv_mapping_add_targets(const dv_mapping *mapping, dv_names *names);
 
+/* Adds the fields that it takes for this table, which is NULL if it is missing. */
+void dv_mapping_add_fields(const dv_mapping *mapping, const dv_table *table, dv_names *names);
+/* Borrows the fields that some table of the load takes, which are then neither new nor extra. */
+void dv_mapping_share_fields(dv_mapping *mapping, const dv_names *names);
+/* Whether a column of this name would only be for such a field, and is not asked for. */
+bool dv_mapping_is_shared_field(const dv_mapping *mapping, const char *name);
+
 /* Before planning a load: each timed column takes its write time and expiry from fields. */
 void dv_mapping_copy_times(dv_mapping *mapping);
 

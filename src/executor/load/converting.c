@@ -1,22 +1,40 @@
 #include "executor/load/converting.h"
 
-static bool bind(dv_chunk *chunk, const void *mapping, dv_error *err)
+dv_chunk *dv_chunk_for(const dv_loadings *all, size_t table, dv_chunk *chunk)
 {
-    return dv_chunk_bind(chunk, mapping, err);
+    while (++table < all->count)
+        chunk = chunk->twin;
+    return chunk;
 }
 
-static void convert(dv_chunk *chunk, const void *mapping)
+static bool bind(dv_chunk *chunk, const void *data, dv_error *err)
 {
-    (void)mapping;
+    const dv_loadings *all = data;
+    for (size_t i = all->count; i-- > 0; chunk = chunk->twin) {
+        if (!dv_chunk_bind(chunk, all->tables[i].mapping, err))
+            return dv_fail_for_table(err, all->tables[i].name);
+        if (i > 0)
+            dv_chunk_add_twin(chunk);
+    }
+    return true;
+}
+
+static void convert(dv_chunk *chunk, const void *data)
+{
+    (void)data;
     dv_chunk_convert(chunk);
+    for (dv_chunk *twin = chunk->twin; twin; twin = twin->twin) {
+        dv_chunk_convert(twin);
+        chunk->borrowed += sizeof *twin + dv_batch_memory(&twin->batch);
+    }
 }
 
-dv_work dv_converting(const dv_loading *loading, size_t memory)
+dv_work dv_converting(const dv_loadings *all, size_t memory)
 {
-    return (dv_work){.reader = loading->reader,
-                     .threads = dv_thread_count(loading->context->settings),
+    return (dv_work){.reader = all->tables->reader,
+                     .threads = dv_thread_count(all->tables->context->settings),
                      .memory = memory,
                      .admit = bind,
                      .process = convert,
-                     .data = loading->mapping};
+                     .data = all};
 }

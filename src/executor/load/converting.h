@@ -4,4 +4,7 @@
 #include "executor/load/load.h"
 #include "executor/read/workers.h"
 
-dv_work dv_converting(const dv_loading *loading, size_t memory);
+dv_work dv_converting(const dv_loadings *all, size_t memory);
+/* A converted chunk as this table has it. The chunk itself is the last table's, which is the last
+ * to need its bytes. */
+dv_chunk *dv_chunk_for(const dv_loadings *all, size_t table, dv_chunk *chunk);

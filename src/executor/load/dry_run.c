@@ -11,6 +11,11 @@ typedef struct dry_run {
     bool over_limit;
 } dry_run;
 
+typedef struct dry_runs {
+    const dv_loadings *all;
+    dry_run *each;
+} dry_runs;
+
 /* Past the error limit, rejects are still grouped by cause but no longer kept. */
 static bool note_rejects(dry_run *run, const dv_chunk *chunk, dv_error *err)
 {
@@ -31,9 +36,8 @@ static bool note_rejects(dry_run *run, const dv_chunk *chunk, dv_error *err)
     return true;
 }
 
-static bool settle(dv_chunk *chunk, void *data, dv_error *err)
+static bool settle(dry_run *run, const dv_chunk *chunk, dv_error *err)
 {
-    dry_run *run = data;
     if (run->preflight)
         dv_preflight(chunk, &run->verdict);
     run->preflight &= chunk->records == 0;
@@ -52,21 +56,39 @@ static bool settle(dv_chunk *chunk, void *data, dv_error *err)
     return true;
 }
 
-bool dv_run_dry(const dv_loading *loading, dv_error *err)
+static bool settle_all(dv_chunk *chunk, void *data, dv_error *err)
 {
-    const dv_settings *settings = loading->context->settings;
-    dry_run run = {
-        .loading = loading, .limit = dv_error_limit_of(settings), .preflight = loading->preflight};
-    dv_work work =
-        dv_converting(loading, (size_t)dv_setting_integer(settings, "executor.maxMemory") / 2);
-    if (!dv_workers_run(&work, settle, &run, err))
-        return false;
-    if (run.verdict.fault) {
-        *err = run.verdict;
+    const dry_runs *runs = data;
+    for (size_t i = 0; i < runs->all->count; i++)
+        if (!settle(&runs->each[i], dv_chunk_for(runs->all, i, chunk), err))
+            return false;
+    return true;
+}
+
+static bool judge(const dry_run *run, dv_error *err)
+{
+    if (run->verdict.fault) {
+        *err = run->verdict;
         return false;
     }
-    return !run.over_limit || dv_fail_as(err, DV_TOO_MANY_ERRORS,
-                                         "a real run would stop, since more records were "
-                                         "rejected than log.maxErrors (%s) allows",
-                                         run.limit.text);
+    return !run->over_limit || dv_fail_as(err, DV_TOO_MANY_ERRORS,
+                                          "a real run would stop, since more records were "
+                                          "rejected than log.maxErrors (%s) allows",
+                                          run->limit.text);
+}
+
+bool dv_run_dry(const dv_loadings *all, dv_error *err)
+{
+    const dv_settings *settings = all->tables->context->settings;
+    g_autofree dry_run *each = g_new(dry_run, all->count);
+    for (size_t i = 0; i < all->count; i++)
+        each[i] = (dry_run){.loading = &all->tables[i],
+                            .limit = dv_error_limit_of(settings),
+                            .preflight = all->tables[i].preflight};
+    dv_work work =
+        dv_converting(all, (size_t)dv_setting_integer(settings, "executor.maxMemory") / 2);
+    bool ok = dv_workers_run(&work, settle_all, &(dry_runs){all, each}, err);
+    for (size_t i = 0; ok && i < all->count; i++)
+        ok = judge(&each[i], err) || dv_fail_for_table(err, all->tables[i].name);
+    return ok;
 }

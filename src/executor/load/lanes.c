@@ -22,6 +22,7 @@ struct dv_lanes {
     pthread_mutex_t lock; /* For all that follows. */
     pthread_cond_t changed;
     dv_window *windows[DEPTH];
+    size_t opened;
     uint64_t submitted, written;
     uint64_t reached;   /* The end of the last window submitted. */
     atomic_bool unsure; /* A share may have been written without its mark having moved. */
@@ -43,6 +44,8 @@ static void fail(dv_lanes *lanes, const dv_error *err)
 static dv_window *wait_for_window(dv_lanes *lanes, uint64_t number)
 {
     pthread_mutex_lock(&lanes->lock);
+    if (number == 0 && ++lanes->opened == lanes->count)
+        pthread_cond_broadcast(&lanes->changed);
     while (number == lanes->submitted && !lanes->closed && !lanes->failure.fault)
         pthread_cond_wait(&lanes->changed, &lanes->lock);
     bool available = number < lanes->submitted && !lanes->failure.fault;
@@ -177,6 +180,17 @@ void dv_lanes_wait_for_room(dv_lanes *lanes)
     while (lanes->submitted - lanes->written == DEPTH && !lanes->failure.fault)
         pthread_cond_wait(&lanes->changed, &lanes->lock);
     pthread_mutex_unlock(&lanes->lock);
+}
+
+bool dv_lanes_wait_until_idle(dv_lanes *lanes)
+{
+    pthread_mutex_lock(&lanes->lock);
+    while ((lanes->opened < lanes->count || lanes->written < lanes->submitted) &&
+           !lanes->failure.fault)
+        pthread_cond_wait(&lanes->changed, &lanes->lock);
+    bool ok = !lanes->failure.fault;
+    pthread_mutex_unlock(&lanes->lock);
+    return ok;
 }
 
 void dv_lanes_submit(dv_lanes *lanes, dv_window *window)

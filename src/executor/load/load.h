@@ -13,7 +13,9 @@ typedef struct dv_standing {
     GArray *unsettled; /* uint64_t */
 } dv_standing;
 
+/* One table's part in a load. */
 typedef struct dv_loading {
+    const char *name; /* Of the table, where a failure should tell it; else NULL. */
     const dv_context *context;
     dv_reader *reader;
     const dv_mapping *mapping;
@@ -29,7 +31,20 @@ typedef struct dv_loading {
     bool replaces;           /* As in the plan. */
 } dv_loading;
 
-/* Writes the records that the checkpoint's marks still want. */
-bool dv_run_load(const dv_loading *loading, dv_error *err);
+/* The tables that one reader fills, in the order of writing. The first has the reader, throttle,
+ * group and settings for all. */
+typedef struct dv_loadings {
+    const dv_loading *tables;
+    size_t count;
+} dv_loadings;
+
+/* Writes the records that each checkpoint's marks still want. */
+bool dv_run_load(const dv_loadings *all, dv_error *err);
 /* Converts every record and writes none. Fails at the end where a real run would have stopped. */
-bool dv_run_dry(const dv_loading *loading, dv_error *err);
+bool dv_run_dry(const dv_loadings *all, dv_error *err);
+
+/* Names the table, unless that is NULL, in a failure. Always returns false. */
+static inline bool dv_fail_for_table(dv_error *err, const char *name)
+{
+    return name && err->fault != DV_INTERRUPTED && dv_fail_within(err, "table %s", name);
+}

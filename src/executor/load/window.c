@@ -86,7 +86,7 @@ void dv_window_free(dv_window *window, dv_workers *workers)
         return;
     for (size_t lane = 0; lane < window->lanes; lane++)
         g_free(window->shares[lane].rows);
-    for (size_t i = 0; i < window->chunks->len; i++)
+    for (size_t i = 0; workers && i < window->chunks->len; i++)
         dv_workers_release(workers, window->chunks->pdata[i]);
     g_ptr_array_unref(window->chunks);
     g_free(window->shares);

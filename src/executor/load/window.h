@@ -30,5 +30,5 @@ void dv_window_seal(dv_window *window, const dv_write_traits *traits, const dv_m
 /* Appends the numbers of a sealed window's records that these marks still want. */
 void dv_window_list_wanted(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,
                            GArray *records);
-/* Accepts NULL. */
+/* Accepts NULL. With no workers, the chunks are another window's to release. */
 void dv_window_free(dv_window *window, dv_workers *workers);

@@ -27,7 +27,8 @@ dv_origin *dv_origin_new(const dv_source *source, const dv_connector *connector)
 static void clear_origin(void *pointer)
 {
     dv_origin *origin = pointer;
-    if (origin->parser)
+    dv_origin_release(origin->twin);
+    if (origin->parser && !origin->borrows_parser)
         origin->connector->free_parser(origin->parser);
     dv_arena_clear(&origin->arena);
 }
@@ -38,8 +39,17 @@ void dv_origin_release(dv_origin *origin)
         g_atomic_rc_box_release_full(origin, clear_origin);
 }
 
+static void free_twin(dv_chunk *chunk)
+{
+    if (!chunk->twin)
+        return;
+    chunk->twin->batch.bytes = (dv_buffer){0};
+    dv_chunk_free(chunk->twin);
+}
+
 void dv_chunk_reset(dv_chunk *chunk)
 {
+    free_twin(chunk);
     dv_origin_release(chunk->origin);
     dv_haul_release(chunk->haul);
     dv_batch_reset(&chunk->batch);
@@ -48,10 +58,32 @@ void dv_chunk_reset(dv_chunk *chunk)
 
 void dv_chunk_free(dv_chunk *chunk)
 {
+    free_twin(chunk);
     dv_origin_release(chunk->origin);
     dv_haul_release(chunk->haul);
     dv_batch_clear(&chunk->batch);
     g_free(chunk);
+}
+
+void dv_chunk_add_twin(dv_chunk *chunk)
+{
+    dv_origin *origin = chunk->origin;
+    if (!origin->twin) {
+        origin->twin = dv_origin_new(&origin->source, origin->connector);
+        origin->twin->parser = origin->parser;
+        origin->twin->envelope = origin->envelope;
+        origin->twin->borrows_parser = true;
+    }
+    const dv_batch *batch = &chunk->batch;
+    chunk->twin = g_new(dv_chunk, 1);
+    *chunk->twin =
+        (dv_chunk){.batch = {.bytes = {.data = batch->bytes.data, .size = batch->bytes.size},
+                             .start = batch->start},
+                   .origin = g_atomic_rc_box_acquire(origin->twin),
+                   .first = chunk->first,
+                   .records = chunk->records,
+                   .end = chunk->end,
+                   .done = chunk->done};
 }
 
 bool dv_chunk_bind(dv_chunk *chunk, const dv_mapping *mapping, dv_error *err)

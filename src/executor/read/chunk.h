@@ -21,6 +21,8 @@ typedef struct dv_origin {
     /* Set by dv_chunk_bind. */
     const dv_binding *binding;
     const dv_decoder *decoder;
+    struct dv_origin *twin; /* Of its chunks' twins. */
+    bool borrows_parser;
 } dv_origin;
 
 typedef struct dv_chunk {
@@ -32,9 +34,10 @@ typedef struct dv_chunk {
     dv_haul *haul;
     size_t haul_row, borrowed;
     dv_place end;
-    uint64_t unset; /* Nulls that mapping made unset. */
-    double done;    /* The share of the input that had been read; negative where unknown. */
-    void *findings; /* Whatever else a worker made of it, in the batch's arena. */
+    uint64_t unset;        /* Nulls that mapping made unset. */
+    double done;           /* The share of the input that had been read; negative where unknown. */
+    void *findings;        /* Whatever else a worker made of it, in the batch's arena. */
+    struct dv_chunk *twin; /* The same records for another table, in this chunk's bytes. */
     uint64_t sequence;
     size_t memory; /* As the workers have counted it. */
 } dv_chunk;
@@ -45,6 +48,9 @@ void dv_origin_release(dv_origin *origin);
 
 void dv_chunk_reset(dv_chunk *chunk);
 void dv_chunk_free(dv_chunk *chunk);
+
+/* Makes the twin, which lives as long as the chunk. Call it in source order. */
+void dv_chunk_add_twin(dv_chunk *chunk);
 
 /* Matches the source's fields with the mapping, at its first records. Call it in source order. */
 bool dv_chunk_bind(dv_chunk *chunk, const dv_mapping *mapping, dv_error *err);

@@ -8,7 +8,8 @@
 #include "job/endpoints.h"
 #include "job/load/handover.h"
 #include "job/load/incremental.h"
-#include "job/load/start.h"
+#include "job/load/loader.h"
+#include "job/load/several.h"
 #include "job/load/survey.h"
 #include "job/load/writing.h"
 #include "job/part.h"
@@ -23,33 +24,13 @@ enum {
     DAMAGE_SEARCH_MICROSECONDS = 2 * G_USEC_PER_SEC
 };
 
-typedef struct load {
-    const dv_context *context;
-    const dv_settings *settings;
-    bool dry_run;
-    dv_arena arena;
-    dv_mapping *mapping;
-    dv_codec *codec;
-    dv_sources sources;
-    dv_replay *replay; /* May be NULL. */
-    dv_throttle throttle;
-    dv_store *store;
-    dv_state *state, *files; /* Either may be NULL. */
-    bool more_files;
-    const dv_table *table; /* NULL if it is missing and the input has no fields to make it of. */
-    dv_write_plan *plan;
-    dv_writer *writer;
-    dv_write_traits traits;
-    dv_checkpoint checkpoint;
-} load;
-
 static const char *text_or_nothing(const dv_settings *settings, const char *path)
 {
     const char *text = dv_setting_text(settings, path);
     return text ? text : "";
 }
 
-static bool open_state(load *l, dv_error *err)
+static bool open_state(dv_loader *l, dv_error *err)
 {
     dv_input *input = l->sources.reading.input;
     const dv_table_source *source = l->sources.reading.table;
@@ -67,25 +48,39 @@ static bool open_state(load *l, dv_error *err)
     return l->files && dv_incremental_choose(l->files, input, &l->more_files, err);
 }
 
-static bool open_ends(load *l, const dv_context *context, dv_table_source *source, bool writing,
-                      dv_error *err)
+static bool open_with(dv_loader *l, const dv_context *context, dv_table_source *source,
+                      dv_sources *lender, bool writing, dv_error *err)
 {
-    *l = (load){.context = context,
-                .settings = context->settings,
-                .dry_run = dv_setting_bool(context->settings, "engine.dryRun")};
+    *l = (dv_loader){.context = context,
+                     .settings = context->settings,
+                     .dry_run = dv_setting_bool(context->settings, "engine.dryRun"),
+                     .memory = (size_t)dv_setting_integer(context->settings, "executor.maxMemory")};
     dv_throttle_init(&l->throttle, context->settings);
     dv_access access = writing && !l->dry_run ? DV_ACCESS_WRITE : DV_ACCESS_CHECK;
     if (source)
         dv_sources_of_table(&l->sources, context, source);
+    if (lender)
+        dv_sources_borrow(&l->sources, context, lender);
     return dv_check_table_named(l->settings, err) &&
            (l->mapping = dv_mapping_new(l->settings, true, l->context->notes, err)) &&
            (l->codec = dv_codec_new(l->settings, err)) &&
-           (source || dv_sources_open(&l->sources, l->context, err)) &&
+           (source || lender || dv_sources_open(&l->sources, l->context, err)) &&
            dv_take_over(&l->sources, &l->replay, err) &&
            (l->store = dv_open_store(l->context, access, err)) && open_state(l, err);
 }
 
-static void expect_columns(load *l)
+static bool open_ends(dv_loader *l, const dv_context *context, dv_table_source *source,
+                      bool writing, dv_error *err)
+{
+    return open_with(l, context, source, NULL, writing, err);
+}
+
+bool dv_loader_open(dv_loader *l, const dv_context *context, dv_sources *lender, dv_error *err)
+{
+    return open_with(l, context, NULL, lender, true, err);
+}
+
+static void expect_columns(dv_loader *l)
 {
     const char **names = dv_arena_new(&l->arena, const char *, l->table->column_count + 1);
     for (size_t i = 0; i < l->table->column_count; i++)
@@ -93,7 +88,7 @@ static void expect_columns(load *l)
     l->sources.reading.expected = names;
 }
 
-static bool extend_table(load *l, dv_error *err)
+static bool extend_table(dv_loader *l, dv_error *err)
 {
     const dv_table *existing = l->table;
     if (existing)
@@ -115,7 +110,7 @@ static bool extend_table(load *l, dv_error *err)
 }
 
 /* With no schema, the columns are this input's, whether or not the collection exists. */
-static bool shape_collection(load *l, dv_error *err)
+static bool shape_collection(dv_loader *l, dv_error *err)
 {
     const dv_table *wanted =
         dv_survey(&l->sources, l->mapping, l->codec, NULL, true, &l->arena, err);
@@ -127,7 +122,7 @@ static bool shape_collection(load *l, dv_error *err)
     return l->table != NULL;
 }
 
-static bool find_table(load *l, dv_error *err)
+bool dv_loader_find_table(dv_loader *l, dv_error *err)
 {
     if (!dv_find_table(l->settings, l->store, true, &l->table, err))
         return false;
@@ -149,10 +144,9 @@ static bool check_header(dv_chunk *chunk, void *mapping, dv_error *err)
     return dv_chunk_bind(chunk, mapping, err);
 }
 
-static bool prepare(load *l, dv_error *err)
+bool dv_loader_prepare(dv_loader *l, dv_error *err)
 {
     const dv_store_driver *driver = l->store->driver;
-    size_t memory = (size_t)dv_setting_integer(l->settings, "executor.maxMemory");
     const dv_table_source *source = l->sources.reading.table;
     if (source && source->typing.first_time < source->width)
         dv_mapping_copy_times(l->mapping);
@@ -161,7 +155,7 @@ static bool prepare(load *l, dv_error *err)
         return false;
     /* A replacement is all or nothing, so it has no progress to keep. */
     dv_state *state = l->plan->replaces ? NULL : l->state;
-    l->writer = driver->open_writer(l->store, l->plan, state ? dv_state_id(state) : NULL, memory,
+    l->writer = driver->open_writer(l->store, l->plan, state ? dv_state_id(state) : NULL, l->memory,
                                     &l->traits, err);
     if (!l->writer || !dv_fit_traits(l->settings, l->plan, &l->traits, err))
         return false;
@@ -191,7 +185,7 @@ static bool prepare(load *l, dv_error *err)
 }
 
 /* The first file's header is checked before any write in any case. */
-static bool check_headers(load *l, dv_error *err)
+bool dv_loader_check_headers(dv_loader *l, dv_error *err)
 {
     const dv_table_source *source = l->sources.reading.table;
     if (source)
@@ -201,41 +195,66 @@ static bool check_headers(load *l, dv_error *err)
            dv_sources_skim(&l->sources, check_header, l->mapping, err);
 }
 
-static bool run(load *l, bool from_start, dv_error *err)
+dv_loading dv_loader_enter(dv_loader *l, bool from_start)
 {
-    g_autoptr(GArray) unsettled = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    dv_standing standing = {.unsettled = unsettled};
-    if (l->replay)
-        dv_ledger_carry(l->context->ledger, &l->replay->tally);
-    uint64_t rejected_before = dv_ledger_totals(l->context->ledger).rejected -
-                               dv_checkpoint_totals(&l->checkpoint).rejected;
-    dv_loading loading = {
+    l->standing.unsettled = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+    return (dv_loading){
         .context = l->context,
         .reader = l->sources.reader,
         .mapping = l->mapping,
         .throttle = &l->throttle,
         .rejects = dv_rejects_new(l->settings, l->context->log_directory, l->context->notes),
-        .standing = &standing,
+        .standing = &l->standing,
         .earlier_errors = l->replay ? l->replay->tally.rejected : 0,
         .preflight = from_start && !l->replay && dv_setting_bool(l->settings, "job.preflight"),
         .traits = &l->traits,
         .checkpoint = &l->checkpoint,
         .group = l->sources.reading.group,
         .replaces = l->plan->replaces};
-    bool ok = l->dry_run ? dv_run_dry(&loading, err) : dv_run_load(&loading, err);
-    if (l->sources.reading.input)
-        dv_ledger_settle(l->context->ledger, &(dv_tally){.files_passed_over = dv_input_passed_over(
-                                                             l->sources.reading.input)});
+}
+
+bool dv_loader_leave(dv_loader *l, const dv_loading *loading, uint64_t rejected, bool ok,
+                     dv_error *err)
+{
     dv_error closing;
-    if (!dv_rejects_close(loading.rejects, &closing))
-        return ok && dv_fail(err, "%s", closing.text);
-    dv_hand_over(&loading, l->replay,
-                 dv_ledger_totals(l->context->ledger).rejected - rejected_before);
+    if (dv_rejects_close(loading->rejects, &closing))
+        dv_hand_over(loading, l->replay, rejected);
+    else
+        ok = ok && dv_fail(err, "%s", closing.text);
+    g_array_unref(l->standing.unsettled);
+    if (!ok && !l->dry_run)
+        dv_checkpoint_stop(&l->checkpoint);
     return ok;
 }
 
+bool dv_run_loadings(const dv_loader *first, const dv_loadings *all, dv_error *err)
+{
+    bool ok = first->dry_run ? dv_run_dry(all, err) : dv_run_load(all, err);
+    const dv_input *input = first->sources.reading.input;
+    if (input)
+        dv_ledger_settle(first->context->ledger,
+                         &(dv_tally){.files_passed_over = dv_input_passed_over(input)});
+    if (!ok && err->fault == DV_INTERRUPTED)
+        dv_fail_as(err, DV_INTERRUPTED, "interrupted%s",
+                   first->checkpoint.state ? "; the same command goes on from here" : "");
+    return ok;
+}
+
+static bool run(dv_loader *l, bool from_start, dv_error *err)
+{
+    dv_ledger *ledger = l->context->ledger;
+    if (l->replay)
+        dv_ledger_carry(ledger, &l->replay->tally);
+    uint64_t rejected_before =
+        dv_ledger_totals(ledger).rejected - dv_checkpoint_totals(&l->checkpoint).rejected;
+    dv_loading loading = dv_loader_enter(l, from_start);
+    bool ok = dv_run_loadings(l, &(dv_loadings){&loading, 1}, err);
+    return dv_loader_leave(l, &loading, dv_ledger_totals(ledger).rejected - rejected_before, ok,
+                           err);
+}
+
 /* The reader counted records as it cut them, and the lanes as they settled them. */
-static bool check_counts(const load *l, dv_error *err)
+static bool check_counts(const dv_loader *l, dv_error *err)
 {
     uint64_t cut = dv_reader_count(l->sources.reader);
     uint64_t settled = dv_checkpoint_totals(&l->checkpoint).read;
@@ -245,42 +264,46 @@ static bool check_counts(const load *l, dv_error *err)
                       settled);
 }
 
-static dv_start decide_start(load *l, bool only_asking, dv_error *err)
+dv_start dv_loader_decide_start(dv_loader *l, bool only_asking, dv_error *err)
 {
     dv_starting starting = {&l->sources, l->store,       l->plan,
                             &l->traits,  &l->checkpoint, only_asking};
     return dv_decide_start(&starting, err);
 }
 
-static bool write_rows(load *l, dv_error *err)
+bool dv_loader_begin(dv_loader *l, dv_start start, dv_error *err)
 {
-    dv_start start = decide_start(l, false, err);
-    if (start == DV_START_REFUSED || start == DV_START_NOT_NEEDED)
-        return start == DV_START_NOT_NEEDED;
     if (l->checkpoint.state)
         dv_json_set(dv_state_document(l->state), "step",
                     cJSON_CreateString(l->context->step_id ? l->context->step_id : ""));
     if (start == DV_START_AFRESH && !dv_check_counters(&l->sources, l->store, l->table, err))
         return false;
     dv_outdate_checkpoint(&l->checkpoint, start != DV_START_AFRESH);
-    if (!dv_checkpoint_begin(&l->checkpoint, l->context->log_directory, err) ||
-        (l->files && !dv_state_save(l->files, err)))
+    return dv_checkpoint_begin(&l->checkpoint, l->context->log_directory, err) &&
+           (!l->files || dv_state_save(l->files, err));
+}
+
+bool dv_loader_end(dv_loader *l, dv_start start, dv_error *err)
+{
+    return (start == DV_START_UNCHECKED || check_counts(l, err)) &&
+           dv_checkpoint_end(&l->checkpoint, err);
+}
+
+static bool write_rows(dv_loader *l, dv_error *err)
+{
+    dv_start start = dv_loader_decide_start(l, false, err);
+    if (start == DV_START_REFUSED || start == DV_START_NOT_NEEDED)
+        return start == DV_START_NOT_NEEDED;
+    if (!dv_loader_begin(l, start, err))
         return false;
     if (start == DV_START_AFRESH &&
         (!dv_truncate_first(&l->sources, l->mapping, l->store, l->table, err) ||
          !dv_sources_read(&l->sources, false, err)))
         return false;
-    if (run(l, start == DV_START_AFRESH, err))
-        return (start == DV_START_UNCHECKED || check_counts(l, err)) &&
-               dv_checkpoint_end(&l->checkpoint, err);
-    dv_checkpoint_stop(&l->checkpoint);
-    if (err->fault == DV_INTERRUPTED)
-        dv_fail_as(err, DV_INTERRUPTED, "interrupted%s",
-                   l->checkpoint.state ? "; the same command goes on from here" : "");
-    return false;
+    return run(l, start == DV_START_AFRESH, err) && dv_loader_end(l, start, err);
 }
 
-static bool has_no_new_files(const load *l)
+static bool has_no_new_files(const dv_loader *l)
 {
     bool none = l->files && !*dv_input_files(l->sources.reading.input);
     if (none)
@@ -304,17 +327,21 @@ static bool refuse_records(dv_chunk *chunk, void *unused, dv_error *err)
         &where, problem ? problem->cause : "the record has no field that fills a column", err);
 }
 
-static bool load_sources(load *l, dv_error *err)
+bool dv_loader_do_without_table(dv_loader *l, dv_error *err)
+{
+    dv_note(l->context->notes, DV_WARNING, "the input has no fields, so no table was created");
+    return dv_sources_skim(&l->sources, refuse_records, NULL, err);
+}
+
+static bool load_sources(dv_loader *l, dv_error *err)
 {
     if (has_no_new_files(l))
         return true;
-    if (!find_table(l, err))
+    if (!dv_loader_find_table(l, err))
         return false;
-    if (!l->table) {
-        dv_note(l->context->notes, DV_WARNING, "the input has no fields, so no table was created");
-        return dv_sources_skim(&l->sources, refuse_records, NULL, err);
-    }
-    if (!prepare(l, err) || !check_headers(l, err))
+    if (!l->table)
+        return dv_loader_do_without_table(l, err);
+    if (!dv_loader_prepare(l, err) || !dv_loader_check_headers(l, err))
         return false;
     if (l->dry_run)
         return dv_sources_read(&l->sources, false, err) && run(l, true, err);
@@ -323,7 +350,7 @@ static bool load_sources(load *l, dv_error *err)
 
 /* Garbled text is refused or rejected before the checksum that explains it is reached. Always
  * returns false. */
-static bool look_for_damage(load *l, dv_error *err)
+bool dv_loader_look_for_damage(dv_loader *l, dv_error *err)
 {
     if (err->fault != DV_FATAL && err->fault != DV_TOO_MANY_ERRORS)
         return false;
@@ -340,7 +367,7 @@ static bool look_for_damage(load *l, dv_error *err)
     return dv_fail(err, "%s", damage.text);
 }
 
-static void close_ends(load *l)
+void dv_loader_close_ends(dv_loader *l)
 {
     dv_checkpoint_clear(&l->checkpoint);
     if (l->writer)
@@ -353,7 +380,7 @@ static void close_ends(load *l)
     dv_arena_clear(&l->arena);
 }
 
-static void close_state(load *l)
+static void close_state(dv_loader *l)
 {
     dv_state_close(l->files);
     dv_state_close(l->state);
@@ -363,12 +390,14 @@ bool dv_load(const dv_context *context, dv_error *err)
 {
     if (!dv_refuse_part(context->settings, err))
         return false;
-    load l;
+    if (dv_has_several_tables(context->settings))
+        return dv_load_several(context, err);
+    dv_loader l;
     GString *stamp = context->outcome ? context->outcome->stamp : NULL;
     bool ok = open_ends(&l, context, NULL, true, err) && dv_sources_record(&l.sources, err) &&
               (!stamp || l.files || dv_sources_stamp(&l.sources, stamp, err)) &&
-              (load_sources(&l, err) || look_for_damage(&l, err));
-    close_ends(&l);
+              (load_sources(&l, err) || dv_loader_look_for_damage(&l, err));
+    dv_loader_close_ends(&l);
     ok = ok && (!l.files || l.dry_run || dv_incremental_finish(l.files, err)) &&
          (!l.state || dv_save_phase(l.state, DV_PHASE_FINISHED, err));
     close_state(&l);
@@ -377,10 +406,10 @@ bool dv_load(const dv_context *context, dv_error *err)
 
 bool dv_load_table(const dv_context *context, dv_table_source *source, dv_error *err)
 {
-    load l;
+    dv_loader l;
     bool ok = (open_ends(&l, context, source, true, err) || dv_fail_within(err, "target")) &&
               load_sources(&l, err);
-    close_ends(&l);
+    dv_loader_close_ends(&l);
     ok = ok && (!l.state || dv_save_phase(l.state, DV_PHASE_FINISHED, err));
     close_state(&l);
     return ok;
@@ -388,11 +417,12 @@ bool dv_load_table(const dv_context *context, dv_table_source *source, dv_error 
 
 bool dv_check_table_load(const dv_context *context, dv_table_source *source, dv_error *err)
 {
-    load l;
+    dv_loader l;
     bool ok = (open_ends(&l, context, source, false, err) || dv_fail_within(err, "target")) &&
               (source->has_documents ||
-               (find_table(&l, err) && (!l.table || (prepare(&l, err) && check_headers(&l, err)))));
-    close_ends(&l);
+               (dv_loader_find_table(&l, err) &&
+                (!l.table || (dv_loader_prepare(&l, err) && dv_loader_check_headers(&l, err)))));
+    dv_loader_close_ends(&l);
     close_state(&l);
     return ok;
 }
@@ -405,7 +435,7 @@ static bool note_pipe(const dv_located *file, void *piped, bool *keep, dv_error 
     return true;
 }
 
-static bool ask_if_needed(load *l, bool *needed, dv_error *err)
+static bool ask_if_needed(dv_loader *l, bool *needed, dv_error *err)
 {
     *needed = !has_no_new_files(l);
     if (!*needed || !l->state || dv_saved_phase(l->state) != DV_PHASE_FINISHED)
@@ -419,27 +449,32 @@ static bool ask_if_needed(load *l, bool *needed, dv_error *err)
         return true;
     if (l->table->schemaless && !shape_collection(l, err))
         return false;
-    dv_start start = prepare(l, err) ? decide_start(l, true, err) : DV_START_REFUSED;
+    dv_start start =
+        dv_loader_prepare(l, err) ? dv_loader_decide_start(l, true, err) : DV_START_REFUSED;
     *needed = start != DV_START_NOT_NEEDED;
     return start != DV_START_REFUSED;
 }
 
 bool dv_load_is_needed(const dv_context *context, bool *needed, dv_error *err)
 {
-    load l;
+    if (dv_has_several_tables(context->settings))
+        return dv_several_are_needed(context, needed, err);
+    dv_loader l;
     bool ok = open_ends(&l, context, NULL, false, err) && ask_if_needed(&l, needed, err);
-    close_ends(&l);
+    dv_loader_close_ends(&l);
     close_state(&l);
     return ok;
 }
 
 bool dv_load_forget(const dv_context *context, dv_error *err)
 {
-    load l;
+    if (dv_has_several_tables(context->settings))
+        return dv_forget_several(context, err);
+    dv_loader l;
     bool ok = open_ends(&l, context, NULL, false, err) &&
               (!l.state || dv_saved_phase(l.state) != DV_PHASE_FINISHED ||
                dv_save_phase(l.state, DV_PHASE_FORGOTTEN, err));
-    close_ends(&l);
+    dv_loader_close_ends(&l);
     close_state(&l);
     return ok;
 }

@@ -48,6 +48,20 @@ static const dv_option schema_options[] = {
      .help = "Whether a missing table is created, with types that keep every value of the input "
              "as it is written, and schema.key as its primary key. With auto, only on SQLite and "
              "MongoDB."},
+    {.name = "tables",
+     .type = DV_OPTION_TREE,
+     .help = "Loads each record into several tables, in this order. A list of objects, each with a "
+             "`table` and any other schema settings, which overlay the job's."},
+    {.name = "controlFile",
+     .type = DV_OPTION_PATH,
+     .help = "A ScalarDB control file, which gives the tables and their mappings in place of "
+             "schema.tables."},
+    {.name = "controlFileValidation",
+     .type = DV_OPTION_CHOICE,
+     .fallback = "MAPPED",
+     .choices = DV_CHOICES("MAPPED", "KEYS", "FULL"),
+     .help = "What the control file must map: only columns that exist, also every key column, or "
+             "every column."},
     {.name = "replace",
      .type = DV_OPTION_BOOL,
      .fallback = "false",

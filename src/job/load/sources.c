@@ -70,8 +70,15 @@ void dv_sources_of_table(dv_sources *sources, const dv_context *context, dv_tabl
                                         .ledger = context->ledger}};
 }
 
+void dv_sources_borrow(dv_sources *sources, const dv_context *context, dv_sources *lender)
+{
+    *sources = (dv_sources){.context = context, .reading = lender->reading, .lender = lender};
+}
+
 void dv_sources_close(dv_sources *sources)
 {
+    if (sources->lender)
+        return;
     dv_reader_free(sources->reader);
     dv_input_close(sources->reading.input);
     g_free(sources->suffixes);
@@ -80,18 +87,19 @@ void dv_sources_close(dv_sources *sources)
 dv_reader *dv_sources_read(dv_sources *sources, bool again, dv_error *err)
 {
     dv_input *input = sources->reading.input;
-    if (input && sources->reader && !dv_input_rewind(input, err))
+    dv_sources *owner = sources->lender ? sources->lender : sources;
+    if (input && owner->reader && !dv_input_rewind(input, err))
         return NULL;
     if (input)
-        dv_input_spool(input, again ? sources->context->log_directory : NULL);
-    dv_reader_free(sources->reader);
-    sources->reader = dv_reader_new(&sources->reading);
+        dv_input_spool(input, again || sources->lender ? owner->context->log_directory : NULL);
+    dv_reader_free(owner->reader);
+    owner->reader = sources->reader = dv_reader_new(&sources->reading);
     return sources->reader;
 }
 
 void dv_sources_commit(dv_sources *sources)
 {
-    if (sources->reading.input)
+    if (sources->reading.input && !sources->lender)
         dv_input_spool(sources->reading.input, NULL);
 }
 

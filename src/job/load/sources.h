@@ -8,11 +8,13 @@ typedef struct dv_sources {
     const dv_context *context;
     dv_reading reading;
     const char **suffixes;
-    dv_reader *reader; /* Of the current pass; NULL before the first. */
+    dv_reader *reader;         /* Of the current pass; NULL before the first. */
+    struct dv_sources *lender; /* Has the input and the reader, and will read again. */
 } dv_sources;
 
 bool dv_sources_open(dv_sources *sources, const dv_context *context, dv_error *err);
 void dv_sources_of_table(dv_sources *sources, const dv_context *context, dv_table_source *table);
+void dv_sources_borrow(dv_sources *sources, const dv_context *context, dv_sources *lender);
 void dv_sources_close(dv_sources *sources);
 
 /* Begins a pass from the first source. With `again`, another may follow it, so pipes are kept. */

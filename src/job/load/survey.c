@@ -130,6 +130,12 @@ static new_column *column_for(survey *s, const dv_filled_column *filled, const d
     return column;
 }
 
+static bool is_lacking(const survey *s, const char *column)
+{
+    return !s->existing || (!dv_table_column(s->existing, column) &&
+                            !dv_mapping_is_shared_field(s->mapping, column));
+}
+
 static bool take_findings(dv_chunk *chunk, void *data, dv_error *err)
 {
     survey *s = data;
@@ -138,7 +144,7 @@ static bool take_findings(dv_chunk *chunk, void *data, dv_error *err)
     s->keeps_documents |= found->whole && dv_mapping_infers(s->mapping);
     bool has_types = !chunk->origin->connector->untyped;
     for (size_t i = 0; i < found->count; i++)
-        if ((!s->existing || !dv_table_column(s->existing, found->columns[i].name)) &&
+        if (is_lacking(s, found->columns[i].name) &&
             (!found->columns[i].if_used || found->guesses[i].longest > 0))
             dv_guess_merge(
                 &column_for(s, &found->columns[i], known_type(found, &found->columns[i]), has_types)

@@ -51,7 +51,7 @@ bool dv_fit_traits(const dv_settings *settings, const dv_write_plan *plan, dv_wr
     return true;
 }
 
-static bool preflight(dv_sources *sources, const dv_mapping *mapping, dv_error *err)
+bool dv_check_first_records(dv_sources *sources, const dv_mapping *mapping, dv_error *err)
 {
     dv_reader *reader = dv_sources_read(sources, true, err);
     if (!reader)
@@ -77,7 +77,8 @@ bool dv_truncate_first(dv_sources *sources, const dv_mapping *mapping, dv_store 
 {
     if (!dv_setting_bool(sources->context->settings, "schema.truncate"))
         return true;
-    if (!preflight(sources, mapping, err) || !store->driver->truncate(store, table, err))
+    if (!dv_check_first_records(sources, mapping, err) ||
+        !store->driver->truncate(store, table, err))
         return false;
     dv_note(sources->context->notes, DV_INFO, "Emptied the table %s", table->name);
     return true;

@@ -10,6 +10,8 @@ bool dv_plan_replacement(const dv_settings *settings, const dv_store_driver *dri
 /* Narrows what the store offered to what the settings allow. */
 bool dv_fit_traits(const dv_settings *settings, const dv_write_plan *plan, dv_write_traits *traits,
                    dv_error *err);
+/* Fails if the start of the input does not fit the mapping, or fails job.preflight. */
+bool dv_check_first_records(dv_sources *sources, const dv_mapping *mapping, dv_error *err);
 /* Carries out schema.truncate, unless the start of the input fails job.preflight. */
 bool dv_truncate_first(dv_sources *sources, const dv_mapping *mapping, dv_store *store,
                        const dv_table *table, dv_error *err);

@@ -169,12 +169,15 @@ dv_value *dv_job_tree(dv_layers *layers, const dv_job *job, dv_extent extent)
 static void add_endpoint(const char *const *keys, const dv_setting *setting, void *lines)
 {
     (void)keys;
-    const char *const *telling = DV_CHOICES("url", "urlfile", "keyspace", "table", "query", "sql",
-                                            "shard", "contact-points", "secure-connect-bundle");
+    const char *const *telling =
+        DV_CHOICES("url", "urlfile", "keyspace", "table", "query", "sql", "tables", "controlFile",
+                   "shard", "contact-points", "secure-connect-bundle");
     if (setting->is_default || !g_strv_contains(telling, setting->entry->key))
         return;
     g_autofree char *text = dv_mask_urls(setting->reading.text, NULL);
     g_string_append_printf(lines, "%s=%s\n", setting->entry->path, text);
+    if (setting->entry->option->type == DV_OPTION_TREE)
+        dv_render_value(lines, setting->value, true);
 }
 
 char *dv_step_fingerprint(const dv_step *step, bool shaped)
