@@ -197,6 +197,17 @@ def test_a_failed_run_does_not_move_the_cursor(davit, lite):
     assert keys(unload(davit, lite, *INCREMENTAL[:-2]).stdout.decode()) == [(4, 1)]
 
 
+@pytest.mark.parametrize("later", ["2024-02-01 13:00Z", "2024-02-01T13:00+01:00",
+                                   "2024-02-01 13:00:00 +01:00", "2024-02-01 13:00:00 UTC"])
+def test_every_spelling_of_a_later_moment_is_later(davit, lite, later):
+    unload(davit, lite, *INCREMENTAL)
+    lite.sql(f"INSERT INTO t VALUES (4, 1, 'x', '{later}')")
+    unload(davit, lite, *INCREMENTAL)
+    assert runs(davit)[1:] == [[(4, 1)]]
+    part = settings(startKey={"at": "2024-02-01"})
+    assert keys(unload(davit, lite, *part).stdout.decode()) == [(4, 1)]
+
+
 def test_lost_or_changed_state_is_refused(davit, lite):
     unload(davit, lite, *INCREMENTAL)
     assert "job.name" in unload(davit, lite, *INCREMENTAL, *settings(where="p = 1"), code=3).err

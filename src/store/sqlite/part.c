@@ -1,5 +1,6 @@
 #include "store/sqlite/part.h"
 
+#include "codec/moment.h"
 #include "store/sqlite/values.h"
 
 #define FIRST_PARAMETER 3
@@ -18,31 +19,31 @@ static const char *collation(const dv_type *type)
 
 const dv_sql_part_style dv_sqlite_part_style = {&dv_sqlite_dialect, add_parameter, collation};
 
-static GDateTime *moment_of(const char *text, int size, GTimeZone *utc)
+static bool read_instant(const char *text, int size, __int128 *nanos)
 {
-    static const char midnight[] = "0000-00-00T00:00:00";
-    char whole[64];
-    g_snprintf(whole, sizeof whole, "%.*s%s", size, text,
-               midnight + MIN((size_t)size, strlen(midnight)));
-    return g_date_time_new_from_iso8601(whole, utc);
+    char padded[64 + DV_PADDING] = {0};
+    dv_moment moment;
+    if (size == 0 || (size_t)size > sizeof padded - DV_PADDING ||
+        !dv_moment_read(&moment, (dv_slice){memcpy(padded, text, (size_t)size), (size_t)size}))
+        return false;
+    *nanos = (__int128)(moment.days * DV_DAY_SECONDS + moment.seconds - moment.offset) *
+                 DV_SECOND_NANOS +
+             moment.nanos;
+    return moment.has_date && (moment.zone_name.size == 0 || dv_slice_is(moment.zone_name, "UTC"));
 }
 
 /* Texts that are no moment come first. */
-static int compare_moments(void *utc, int a_size, const void *a, int b_size, const void *b)
+static int compare_moments(G_GNUC_UNUSED void *unused, int a_size, const void *a, int b_size,
+                           const void *b)
 {
-    g_autoptr(GDateTime) left = moment_of(a, a_size, utc);
-    g_autoptr(GDateTime) right = moment_of(b, b_size, utc);
-    if (left && right)
-        return g_date_time_compare(left, right);
-    if (left || right)
-        return left ? 1 : -1;
+    __int128 left = 0, right = 0;
+    bool has_left = read_instant(a, a_size, &left), has_right = read_instant(b, b_size, &right);
+    if (has_left && has_right)
+        return (left > right) - (left < right);
+    if (has_left || has_right)
+        return has_left ? 1 : -1;
     int order = memcmp(a, b, (size_t)MIN(a_size, b_size));
     return order != 0 ? order : a_size - b_size;
-}
-
-static void free_zone(void *zone)
-{
-    g_time_zone_unref(zone);
 }
 
 static bool check_comparable(const dv_column *column, dv_error *err)
@@ -63,9 +64,7 @@ sqlite3_stmt *dv_sqlite_prepare_part(sqlite3 *db, const char *sql, const dv_part
     for (size_t i = 0; i < part->order_count; i++)
         if (!check_comparable(part->order[i].column, err))
             return NULL;
-    GTimeZone *utc = g_time_zone_new_utc();
-    if (sqlite3_create_collation_v2(db, BY_MOMENT, SQLITE_UTF8, utc, compare_moments, free_zone))
-        free_zone(utc);
+    sqlite3_create_collation(db, BY_MOMENT, SQLITE_UTF8, NULL, compare_moments);
     sqlite3_stmt *statement = dv_sqlite_prepare(db, sql, err);
     for (size_t i = 0; statement && i < part->condition_count; i++)
         if (part->conditions[i].relation != DV_IS_NULL)
