@@ -81,6 +81,9 @@ static uint64_t hash_cell(const dv_cell *cell, const dv_type *type, bool has_flo
 
 static uint64_t hash_part(const dv_cell *cell, const dv_type *type, size_t index, dv_arena *arena)
 {
+    /* With no type to say otherwise, as in JSON, true is not 1. */
+    if (!type && cell->items[index].tag == DV_BOOL)
+        return dv_hash_pair(DV_BOOL, (uint64_t)cell->items[index].integer);
     const dv_type *part = type && type->part_count ? type->parts[index % type->part_count] : NULL;
     return hash_cell(&cell->items[index], part, part && part->kind == DV_KIND_FLOAT, arena);
 }
@@ -154,9 +157,15 @@ static dv_cell restore(const dv_lens *lens, const dv_cell *cell, dv_arena *arena
                    : *cell;
     }
     dv_error unused;
-    return lens->converter->convert(lens->converter, &value, arena, &unused) && value.tag != DV_NULL
-               ? value
-               : *cell;
+    if (!lens->converter->convert(lens->converter, &value, arena, &unused) || value.tag == DV_NULL)
+        return *cell;
+    /* The nearest float may have lost some of the text's digits. */
+    dv_cell numeral = *cell;
+    numeral.tag = DV_NUMERAL;
+    dv_number exact;
+    bool is_real = value.tag == DV_DOUBLE || value.tag == DV_FLOAT;
+    return is_real && !lens->only_doubles && dv_number_of_cell(&exact, &numeral, arena) ? numeral
+                                                                                        : value;
 }
 
 uint64_t dv_value_hash(const dv_lens *lens, const dv_cell *cell, dv_arena *arena)
