@@ -13,7 +13,8 @@ typedef struct dv_store_driver dv_store_driver;
 /* Each store's own structure starts with this. */
 typedef struct dv_store {
     const dv_store_driver *driver;
-    const char *name; /* The database: absolute, with no secret, the same in every run. */
+    const char *name;     /* The database: absolute, with no secret, the same in every run. */
+    const char *identity; /* What all names of this database share just now, or NULL. */
 } dv_store;
 
 /* Each store defines these for itself, and casts. */

@@ -78,6 +78,18 @@ def test_refusals(davit, args, message):
     assert davit.rows("select * from t") == [(1,)]
 
 
+@pytest.mark.parametrize("source, target", [
+    (("-t", "t"), "link.db"), (("-query", 'select a + 1 as a from "T"'), "davit.db")])
+def test_the_source_is_never_emptied(davit, source, target):
+    davit.script("pragma journal_mode = wal; create table t (a); insert into t values (1)")
+    (davit.dir / "link.db").symlink_to("davit.db")
+    job = ("copy", *FROM, *source, "--target.store.url", f"sqlite:{target}",
+           "--schema.truncate", "true", "--target.schema.table")
+    assert "source" in davit(*job, "t", code=3).err
+    assert davit.summary(*job, "sel")["written"] == 1
+    assert davit.rows("select * from t") == [(1,)]
+
+
 def test_the_target_has_settings_of_its_own_and_its_secrets_are_masked(davit):
     auth = "driver.advanced.auth-provider"
     shown = davit("config", "show", f"--{auth}.username", "reader", f"--{auth}.password", "first-1",

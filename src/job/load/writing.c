@@ -84,13 +84,33 @@ bool dv_truncate_first(dv_sources *sources, const dv_mapping *mapping, dv_store 
     return true;
 }
 
+static bool is_same_database(const dv_store *a, const dv_store *b)
+{
+    return strcmp(a->name, b->name) == 0 ||
+           (a->identity && g_strcmp0(a->identity, b->identity) == 0);
+}
+
+static bool has_word(const char *text, const char *word)
+{
+    g_autofree char *escaped = g_regex_escape_string(word, -1);
+    g_autofree char *pattern = g_strdup_printf("(?<!\\w)%s(?!\\w)", escaped);
+    return g_regex_match_simple(pattern, text, G_REGEX_CASELESS, 0);
+}
+
 bool dv_check_table_input(const dv_table_source *source, const dv_mapping *mapping,
                           const dv_store *store, const dv_table *table, dv_arena *arena,
                           dv_error *err)
 {
     const dv_table *from = source->plan.table;
-    if (!from->query && !table->query && strcmp(source->store->name, store->name) == 0 &&
-        g_strcmp0(from->keyspace, table->keyspace) == 0 && strcmp(from->name, table->name) == 0)
+    bool may_be_source = !table->query && is_same_database(source->store, store);
+    if (may_be_source && from->query && has_word(from->query, table->name) &&
+        dv_setting_bool(source->context->settings, "schema.truncate"))
+        return dv_fail(err,
+                       "the source's query names %s, which schema.truncate would empty before "
+                       "it is read; copy into another table",
+                       table->name);
+    if (may_be_source && !from->query && g_strcmp0(from->keyspace, table->keyspace) == 0 &&
+        strcmp(from->name, table->name) == 0)
         return dv_fail(err, "the source and the target are the same table; check target.store.url "
                             "and target.schema.table");
     return source->has_documents || dv_mapping_bind(mapping, &(dv_source){.name = source->name},

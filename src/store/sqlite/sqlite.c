@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "store/sqlite/cursor.h"
@@ -76,6 +77,10 @@ static dv_store *open_store(const char *url, const dv_settings *settings, dv_acc
     };
     store->path = dv_arena_copy(&store->arena, dv_slice_of(path));
     store->base.name = dv_arena_printf(&store->arena, "sqlite:%s", path);
+    struct stat file;
+    if (stat(path, &file) == 0)
+        store->base.identity = dv_arena_printf(&store->arena, "file %ju %ju",
+                                               (uintmax_t)file.st_dev, (uintmax_t)file.st_ino);
     store->db = dv_sqlite_connect(store, err);
     if (store->db)
         return &store->base;
