@@ -110,6 +110,17 @@ def test_columns_that_one_side_lacks(davit):
     assert "no column fits" in davit("verify", "-t", "t", stdin="a,b\nx,y\n", code=3).err
 
 
+def test_a_column_of_only_a_later_file_is_not_passed_over(davit):
+    davit.script("create table t (a text, b text); insert into t values ('x', null), ('y', 'z')")
+    (davit.dir / "in").mkdir()
+    davit.write("in/1.csv", "a\nx\n")
+    davit.write("in/2.csv", "a,b\ny,wrong\n")
+    assert "later file" in davit("verify", "-t", "t", "-url", "in", code=3).err
+    (davit.dir / "in/1.csv").rename(davit.dir / "in/3.csv")
+    davit("verify", "-t", "t", "-url", "in", code=1)
+    assert found(davit, "missing.csv") == [["y", "wrong"]]
+
+
 def test_a_record_that_cannot_be_read_is_a_difference(davit):
     davit.script("create table t (a integer); insert into t values (1)")
     assert "1 unreadable" in davit("verify", "-t", "t", stdin="a\n1\nx\n", code=1).err

@@ -38,13 +38,22 @@ typedef struct pass {
     dv_spill *spill;
 } pass;
 
+static bool check_lacking(const dv_side *side, const dv_origin *origin, dv_error *err)
+{
+    for (size_t i = 0; origin->binding && i < side->lacking_count; i++)
+        if (dv_binding_projection(origin->binding)->fields[side->lacking[i]].kind != DV_FIELD_NONE)
+            return dv_fail(err, "a later file has a column that the first lacks, and it would not "
+                                "be compared; name a file with every column first");
+    return true;
+}
+
 static bool admit(dv_chunk *chunk, const void *data, dv_error *err)
 {
     const pass *p = data;
     const dv_side *side = &p->comparison->sides[p->side];
     dv_origin *origin = chunk->origin;
     if (side->mapping)
-        return dv_chunk_bind(chunk, side->mapping, err);
+        return dv_chunk_bind(chunk, side->mapping, err) && check_lacking(side, origin, err);
     if (!origin->decoder)
         origin->decoder =
             origin->connector->decoder(origin->parser, &side->projection, &origin->arena);

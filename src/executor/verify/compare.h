@@ -18,7 +18,8 @@ typedef struct dv_side {
     /* A row's cells come through the mapping, or where that is NULL, the projection. */
     const dv_mapping *mapping;
     dv_projection projection;
-    const dv_column *columns; /* Of each compared column. */
+    const dv_column *columns;       /* Of each compared column. */
+    size_t *lacking, lacking_count; /* Slots that the first records gave no field for. */
 } dv_side;
 
 typedef struct dv_compared {

@@ -112,6 +112,8 @@ static void choose_columns(verification *v, const dv_write_plan *plan, const dv_
     dv_column *given = dv_arena_new(&v->arena, dv_column, most);
     dv_column *held = dv_arena_new(&v->arena, dv_column, most);
     dv_field *fields = dv_arena_new(&v->arena, dv_field, most);
+    dv_side *source = &v->comparison.sides[DV_SOURCE_SIDE];
+    source->lacking = dv_arena_new(&v->arena, size_t, most);
     bool has_documents = v->target.has_documents;
     for (const dv_assignment *at = plan->assignments; at < plan->assignments + most; at++) {
         const dv_column *column = at->column;
@@ -119,6 +121,8 @@ static void choose_columns(verification *v, const dv_write_plan *plan, const dv_
         const dv_type *type =
             at->value.kind == DV_TERM_SLOT ? type_given(v, start, slot, column->type) : NULL;
         if (!type) {
+            if (at->value.kind == DV_TERM_SLOT)
+                source->lacking[source->lacking_count++] = slot;
             dv_note(v->context->notes, DV_WARNING, "the column %s is not compared", column->name);
             continue;
         }
