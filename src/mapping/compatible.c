@@ -175,6 +175,19 @@ static bool is_same_number(const dv_cell *before, const dv_cell *after, dv_arena
            (a.count == 0 || (a.scale == b.scale && memcmp(a.digits, b.digits, a.count) == 0));
 }
 
+/* Text that only a guess would turn into the column's kind: a code such as 007, or Base64. */
+static const char *what_text_loses(const dv_cell *cell, dv_kind kind)
+{
+    if (cell->tag != DV_TEXT || cell->size == 0)
+        return NULL;
+    if (kind == DV_KIND_BLOB)
+        return "its spelling";
+    dv_slice text = dv_slice_trim(dv_cell_slice(cell));
+    bool is_number = kind >= DV_KIND_INTEGER && kind <= DV_KIND_NUMERIC;
+    bool is_padded = text.size > 1 && text.data[0] == '0' && g_ascii_isdigit(text.data[1]);
+    return is_number && is_padded ? "its leading zeros" : NULL;
+}
+
 static bool convert(const dv_converter *converter, dv_cell *cell, dv_arena *arena, dv_error *err)
 {
     const transfer *self = (const transfer *)converter;
@@ -185,6 +198,11 @@ static bool convert(const dv_converter *converter, dv_cell *cell, dv_arena *aren
         if (!written)
             return false;
     }
+    const char *lost = what_text_loses(cell, converter->type->kind);
+    if (lost)
+        return dv_reject(err,
+                         "the value is text, which would lose %s as %s; convert it in schema.query",
+                         lost, converter->type->name);
     const dv_cell before = *cell;
     if (!self->next->convert(self->next, cell, arena, err))
         return false;

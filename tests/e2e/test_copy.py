@@ -33,6 +33,14 @@ def test_creates_the_table_with_its_key_and_keeps_every_value(davit):
     davit("verify", *COPY[1:])
 
 
+def test_text_is_not_taken_for_a_number_or_a_blob_that_it_is_not(davit):
+    davit.script("""create table t (n text, b text);
+        insert into t values ('7', null), ('007', null), ('0', 'abcd')""")
+    davit.script("create table t (n integer, b blob)", "to.db")
+    assert "leading zeros" in davit(*COPY, code=1).err
+    assert copied(davit) == [(7, None)]
+
+
 def test_an_empty_table_is_created(davit):
     davit.script("create table t (a integer, b text)")
     davit(*COPY)
@@ -65,6 +73,7 @@ def test_a_value_that_would_change_is_rejected_as_json(davit, value, reason):
     (("-t", "t"), "target.store.url"),
     (("-t", "t", "--target.store.url", "sqlite:davit.db"), "the same table"),
     (("-t", "nothing*", *TO), "no table fits"),
+    (("-t", "t", *TO, "--schema.tables", "[{table: u}]"), "schema.tables"),
     (("-t", "*", *TO, "--target.schema.table", "u"), "remove target.schema.table"),
     ((*FROM, "-query", "select 1", *TO), "target.schema.table"),
     (("-t", "t", *TO, "--job.before", "delete from t"), "two databases"),

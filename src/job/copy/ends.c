@@ -190,6 +190,10 @@ bool dv_for_each_pairing(const dv_context *context, dv_pairing_use *check, dv_pa
     const dv_settings *settings = context->settings, *target = dv_settings_at(settings, "target");
     if (dv_setting_is_null(target, "store.url") && !dv_settings_given_below(target, "driver"))
         return dv_fail(err, "the job names no second database; set target.store.url");
+    if (!dv_setting_is_null(settings, "schema.tables") ||
+        !dv_setting_is_null(settings, "schema.controlFile"))
+        return dv_fail(err, "schema.tables and schema.controlFile are for load; name several "
+                            "tables here with a pattern in schema.table (-t)");
     if (!dv_check_table_named(settings, err))
         return false;
     if (dv_setting_is_null(settings, "schema.table") &&
