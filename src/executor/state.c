@@ -122,16 +122,24 @@ void dv_state_reset(dv_state *state)
         cJSON_DeleteItemFromArray(state->document, 0);
 }
 
-bool dv_state_save(dv_state *state, dv_error *err)
+static bool save(dv_state *state, GFileSetContentsFlags flags, dv_error *err)
 {
     cJSON_AddNumberToObject(state->document, "version", FORMAT_VERSION);
     g_autofree char *text = cJSON_PrintUnformatted(state->document);
     cJSON_DeleteItemFromObject(state->document, "version");
     g_autoptr(GError) failure = NULL;
-    return g_file_set_contents_full(state->path, text, -1,
-                                    G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
-                                    0600, &failure) ||
+    return g_file_set_contents_full(state->path, text, -1, flags, 0600, &failure) ||
            dv_fail(err, "cannot save the job's progress (job.state): %s", failure->message);
+}
+
+bool dv_state_save(dv_state *state, dv_error *err)
+{
+    return save(state, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, err);
+}
+
+bool dv_state_save_last(dv_state *state, dv_error *err)
+{
+    return save(state, G_FILE_SET_CONTENTS_CONSISTENT, err);
 }
 
 bool dv_state_remove(dv_state *state, dv_error *err)

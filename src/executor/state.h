@@ -27,4 +27,6 @@ cJSON *dv_state_document(dv_state *state);
 void dv_state_reset(dv_state *state);
 /* Atomic and durable. */
 bool dv_state_save(dv_state *state, dv_error *err);
+/* Atomic, and returns as soon as it shows; a power cut may bring the last version back. */
+bool dv_state_save_last(dv_state *state, dv_error *err);
 bool dv_state_remove(dv_state *state, dv_error *err);

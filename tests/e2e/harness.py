@@ -66,6 +66,11 @@ class Davit:
         with closing(sqlite3.connect(self.dir / database)) as connection:
             return connection.execute(query).fetchall()
 
+    def has_finished(self):
+        """Of loads. True also of a run that was killed with nothing left to do but exit."""
+        states = self.dir.glob("logs/state/load-*.json")
+        return {json.loads(path.read_text())["phase"] for path in states} == {"finished"}
+
     def logged(self, name):
         """The contents of this log file in every run so far, oldest first."""
         return b"".join(path.read_bytes() for path in sorted(self.dir.glob(f"logs/*/{name}")))

@@ -85,15 +85,14 @@ def test_kills_at_random_moments(davit, kind, seed):
         with davit.start(*command) as process:
             try:
                 process.communicate(timeout=chance.uniform(0, whole_run))
-                break
+                assert process.returncode == code
             except subprocess.TimeoutExpired:
                 process.kill()
-    if process.returncode != code:
-        summary = davit.summary(*command, code=(code, 3))
-        if summary["stopped_because"]:
-            assert "already loaded" in summary["errors"][0], "killed after its last write"
-        else:
-            assert (summary["read"], summary["rejected"]) == (len(rows), len(bad))
+        if davit.has_finished():
+            break
+    if not davit.has_finished():
+        summary = davit.summary(*command, code=code)
+        assert (summary["read"], summary["rejected"]) == (len(rows), len(bad))
 
     good = [row for row in rows if row[1].startswith("name")]
     assert davit.rows("select * from t order by id") == good

@@ -146,14 +146,14 @@ def test_statements_before_the_load(shop):
 def kill_until_done(davit, chance, command, stdin, code):
     """Each run may live longer than the last, so one ends by itself."""
     lifetime = 0.02
-    while True:
+    while not davit.has_finished():
         with open(davit.dir / "in.csv", "rb") as text, \
                 subprocess.Popen(["cat"], stdin=text if stdin else subprocess.DEVNULL,
                                  stdout=subprocess.PIPE) as feeder, \
                 davit.start(*command, stdin=feeder.stdout) as process:
             try:
                 error = process.communicate(timeout=lifetime)[1]
-                assert process.returncode == code or b"already loaded" in error, error
+                assert process.returncode == code, error
                 return
             except subprocess.TimeoutExpired:
                 lifetime *= chance.uniform(1, 1.6)

@@ -227,5 +227,6 @@ bool dv_checkpoint_end(dv_checkpoint *checkpoint, dv_error *err)
 bool dv_save_phase(dv_state *state, dv_phase phase, dv_error *err)
 {
     dv_json_set(dv_state_document(state), "phase", cJSON_CreateString(phase_names[phase]));
-    return dv_state_save(state, err);
+    /* A kill between this and the exit makes the next run a new load, so keep that short. */
+    return phase == DV_PHASE_FINISHED ? dv_state_save_last(state, err) : dv_state_save(state, err);
 }
