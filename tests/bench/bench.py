@@ -41,6 +41,7 @@ class Contender:
     check: Callable[[Path], object]
     prepare: Callable[[Path], object] = lambda directory: None
     keeps_output: bool = True
+    codes: Sequence[int] = (0,)
 
 
 class Measure(NamedTuple):
@@ -82,7 +83,7 @@ class Bench:
             directory = Path(name)
             contender.prepare(directory)
             # GNU time is small, whereas a child of this process would start from its peak memory.
-            timed = ["time", "--format", "%U %S %M", "--output", "usage", *contender.command]
+            timed = ["time", "--quiet", "--format=%U %S %M", "--output=usage", *contender.command]
             with (directory / "stdout").open("wb") as stdout:
                 start = time.perf_counter()
                 result = subprocess.run(
@@ -90,7 +91,7 @@ class Bench:
                     stdout=stdout if contender.keeps_output else subprocess.DEVNULL)
                 wall = time.perf_counter() - start
             try:
-                if result.returncode != 0:
+                if result.returncode not in contender.codes:
                     last_words = result.stderr.decode(errors="replace")[-1000:]
                     raise WrongResult(f"exit {result.returncode}: {last_words}")
                 contender.check(directory)

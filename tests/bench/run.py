@@ -20,7 +20,7 @@ from bench import HEADINGS, Bench, print_row
 from datasets import Data
 
 
-def main() -> str | None:
+def configured() -> Bench:
     setting = os.environ.get
     cache = Path(setting("XDG_CACHE_HOME", Path.home() / ".cache"))
     directory = Path(setting("BENCH_DIR", cache / "davit-bench")).resolve()
@@ -31,6 +31,11 @@ def main() -> str | None:
 
     print(f"{data.rows:,} rows, seed {data.seed}, {len(os.sched_getaffinity(0))} cores, "
           f"data in {directory}\n")
+    return bench
+
+
+def main() -> str | None:
+    bench = configured()
     print_row(HEADINGS)
     print_row(["---"] * len(HEADINGS))
     for path in sorted(Path(__file__).parent.glob("*_bench.py")):
