@@ -14,7 +14,6 @@ noinst_LIBRARIES = libdavit.a
 libdavit_a_SOURCES =
 check_PROGRAMS =
 TESTS = $(check_PROGRAMS)
-EXTRA_DIST = ARCHITECTURE.md CHANGELOG.md LICENSE README.md autogen.sh docs schemas tests/servers
 
 # Each folder lists its own sources and unit tests.
 include src/cli/local.am
@@ -48,3 +47,5 @@ include src/config/local.am
 include src/core/local.am
 include tests/local.am
 include tests/fuzz/local.am
+include tests/install/local.am
+include contrib/local.am

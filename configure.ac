@@ -13,6 +13,14 @@ PKG_PROG_PKG_CONFIG
 AC_ARG_ENABLE([werror], AS_HELP_STRING([--enable-werror], [treat warnings as errors]))
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
+AC_ARG_ENABLE([dsbulk-link],
+    AS_HELP_STRING([--enable-dsbulk-link], [install a link named dsbulk to davit]))
+AM_CONDITIONAL([WITH_DSBULK_LINK], [test "$enable_dsbulk_link" = yes])
+
+AC_ARG_ENABLE([e2e-tests],
+    AS_HELP_STRING([--disable-e2e-tests], [have make check run only the unit tests]))
+AM_CONDITIONAL([WITH_E2E_TESTS], [test "$enable_e2e_tests" != no])
+
 dnl DAVIT_NEEDS(VARIABLE, pkg-config modules): libraries that the build cannot do without.
 AC_DEFUN([DAVIT_NEEDS], [
     PKG_CHECK_MODULES([$1], [$2])
@@ -77,6 +85,9 @@ AS_CASE([$have_arrow/$with_arrow],
     [AC_MSG_ERROR([Apache Arrow 21 or later, with its Parquet library, was not found])])
 AC_SUBST([ARROW_CFLAGS], [$(echo " $ARROW_CFLAGS" | sed 's/ -I/ -isystem /g')])
 AM_CONDITIONAL([WITH_ARROW], [test "$have_arrow" = yes])
+AM_CONDITIONAL([ARROW_FROM_CONDA], [test -d "$with_arrow/conda-meta"])
+AC_SUBST([have_arrow])
+AC_SUBST([with_arrow])
 pkglibexec=$(test "$prefix" = NONE && prefix=$ac_default_prefix
     test "$exec_prefix" = NONE && exec_prefix=$prefix
     eval eval echo "$libexecdir/$PACKAGE")
