@@ -1,6 +1,6 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(srcdir)/src $(DEPENDENCY_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra $(WERROR)
-AM_CXXFLAGS = -std=c++17 -fno-exceptions -Wall -Wextra $(WERROR)
+AM_CXXFLAGS = -std=c++17 -fno-exceptions -Wall -Wextra $(WERROR) $(DRAGONBOX_CFLAGS)
 AM_LDFLAGS = -pthread -Wl,--as-needed
 ARFLAGS = cr
 AM_DEFAULT_SOURCE_EXT = .c

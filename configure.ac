@@ -56,6 +56,17 @@ AC_SEARCH_LIBS([dlopen], [dl])
 
 DAVIT_NEEDS([CODEC], [icu-uc icu-i18n])
 
+PKG_CHECK_MODULES([SIMDJSON], [simdjson])
+LIBS="$LIBS $SIMDJSON_LIBS"
+
+dnl Dragonbox is only a header, in a folder that is named for its version.
+AC_ARG_VAR([DRAGONBOX_CFLAGS], [C++ compiler flags that find dragonbox/dragonbox.h])
+for folder in /usr/local/include/dragonbox-* /usr/include/dragonbox-*; do
+    test -d "$folder" && : "${DRAGONBOX_CFLAGS:=-isystem $folder}"
+done
+AS_IF([test -z "$DRAGONBOX_CFLAGS"],
+    [AC_MSG_ERROR([Dragonbox is missing; install it, or set DRAGONBOX_CFLAGS])])
+
 DAVIT_NEEDS([EXPRESSIONS], [gmp libcrypto libpcre2-8])
 
 DAVIT_NEEDS([BSON], [libbson-1.0])
