@@ -71,7 +71,9 @@ static bool set_short(dv_layers *layers, const char *option, const char *text, d
             continue;
         if (!text)
             return dv_fail(err, "%s needs a value%s", option,
-                           strcmp(option, "-h") == 0 ? ", the hosts; for help, use --help" : "");
+                           strcmp(option, "-h") == 0 ? ", the hosts; for help, use --help"
+                           : entry->option->type == DV_OPTION_BOOL ? ", true or false"
+                                                                   : "");
         found = true;
         assign(layers, (const char *const *)entry->keys, false,
                dv_dress_argument(&layers->pool, dv_argument_document(layers, option), entry->option,

@@ -156,6 +156,18 @@ static void write_entries(dv_layers *layers, const dv_declared *entry, bool top,
     }
 }
 
+/* For a topic that is only the end of a path, as csv is of connector.csv. */
+static bool write_namesakes(dv_layers *layers, const char *topic, GString *out)
+{
+    size_t before = out->len;
+    for (size_t i = 0; i < layers->catalog->entries->len; i++) {
+        const dv_declared *entry = layers->catalog->entries->pdata[i];
+        if (g_ascii_strcasecmp(entry->key, topic) == 0)
+            write_entries(layers, entry, false, out);
+    }
+    return out->len > before;
+}
+
 static bool write_generated(dv_layers *layers, const char *format, GString *out, dv_error *err)
 {
     static const struct {
@@ -207,6 +219,8 @@ bool dv_help(dv_layers *layers, const dv_arguments *arguments, GString *out, dv_
         write_entries(layers, entry, true, out);
         return true;
     }
+    if (write_namesakes(layers, topic, out))
+        return true;
     const char *near = dv_catalog_suggest(layers->catalog, topic);
     return near ? dv_fail(err, "there is no section %s; did you mean %s?", topic, near)
                 : dv_fail(err, "there is no section %s; `davit help` lists them", topic);

@@ -45,6 +45,7 @@ def test_values_follow_dsbulks_quoting(davit, args, path, expected):
     (["load", "-delm", ";"], "did you mean -delim"),
     (["load", "-k=ks"], "separate argument"),
     (["load", "-t"], "-t needs a value"),
+    (["load", "-dryRun"], "-dryRun needs a value, true or false"),
     (["load", "data.csv"], "belongs to no option"),
     (["laod"], "did you mean load"),
     (["load", "-header", "maybe"], "expected true or false"),
@@ -61,6 +62,8 @@ def test_mistakes_are_refused_before_anything_is_made(davit, args, message):
 def test_help_and_version(davit):
     assert b"Commands:" in davit().stdout
     assert b"-delim, --connector.csv.delimiter" in davit("help", "dsbulk.connector.csv").stdout
+    assert b"--connector.csv.delimiter" in davit("help", "csv").stdout
+    assert davit("help", "maxErrors").stdout == davit("help", "log.maxErrors").stdout
     assert b"delimiter" not in davit("load", "-c", "json", "--help").stdout
     assert davit("-v").stdout == davit("--version").stdout != b""
 

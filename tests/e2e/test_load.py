@@ -40,6 +40,12 @@ def test_refusal_is_a_summary_too(table):
     assert "in.csv" in summary["errors"][0]
 
 
+def test_an_upsert_creates_no_table_without_its_key(davit):
+    upsert = "load", "-url", davit.write("in.csv", "id\n1\n"), "-t", "t", "--schema.mode", "upsert"
+    assert "set schema.key" in davit(*upsert, code=3).err
+    assert davit.summary(*upsert, "--schema.key", "id")["written"] == 1
+
+
 def test_a_job_file_must_name_its_database(davit):
     davit.write("in.csv", "id\n1\n")
     davit.write("job.conf", "davit { connector.url = in.csv, schema.table = t }")

@@ -104,6 +104,17 @@ static const dv_table *extend(const dv_loader *l, const dv_table *wanted, dv_err
                : l->store->driver->extend(l->store, wanted, err);
 }
 
+/* Asked before the table is made: schema.key could not give it a key afterwards. */
+static bool check_new_key(const dv_loader *l, const dv_table *wanted, dv_error *err)
+{
+    int mode = dv_setting_choice(l->settings, "schema.mode");
+    return wanted->key_count > 0 || (mode != DV_UPSERT && mode != DV_UPDATE && mode != DV_DELETE) ||
+           dv_fail(err,
+                   "schema.mode matches rows on a key, and the new table %s would have none; set "
+                   "schema.key",
+                   wanted->name);
+}
+
 static bool extend_table(dv_loader *l, dv_error *err)
 {
     const dv_table *existing = l->table;
@@ -116,6 +127,8 @@ static bool extend_table(dv_loader *l, dv_error *err)
     size_t added = wanted->column_count - (existing ? existing->column_count : 0);
     if (added == 0)
         return true;
+    if (!existing && !check_new_key(l, wanted, err))
+        return false;
     l->table = extend(l, wanted, err);
     if (l->table)
         dv_note(l->context->notes, DV_INFO, "%s the table %s with %zu column%s",
