@@ -3,6 +3,7 @@
 #include "job/registry.h"
 
 #define DEFAULT_URL "sqlite:davit.db"
+#define LEFT_OUT "this davit was built without %s; use one that has it, or name another database"
 
 static const dv_store_driver *driver_for_scheme(const char *scheme)
 {
@@ -14,8 +15,11 @@ static const dv_store_driver *driver_for_scheme(const char *scheme)
 
 static char *check_url(const char *url)
 {
-    if (driver_for_scheme(g_uri_peek_scheme(url)))
+    const char *scheme = g_uri_peek_scheme(url);
+    if (driver_for_scheme(scheme))
         return NULL;
+    if (dv_optional_store_title(scheme))
+        return g_strdup_printf(LEFT_OUT, dv_optional_store_title(scheme));
     GString *text = g_string_new("expected a URL such as sqlite:app.db; this davit has");
     for (const dv_store_driver *const *driver = dv_stores; *driver; driver++)
         g_string_append_printf(text, "%s %s:", driver == dv_stores ? "" : ",",
@@ -130,7 +134,7 @@ const dv_store_driver *dv_choose_store(const dv_settings *settings, bool bare_co
     if (!*url && names_cassandra(settings)) {
         const dv_store_driver *cassandra = driver_for_scheme("cassandra");
         if (!cassandra)
-            dv_fail(err, "this davit was built without Cassandra; set store.url (-db)");
+            dv_fail(err, LEFT_OUT " with store.url (-db)", "Cassandra");
         return cassandra;
     }
     if (!*url && !bare_command_line) {

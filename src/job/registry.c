@@ -19,7 +19,9 @@
 #include "report/report.h"
 #include "report/results.h"
 #include "report/watch.h"
+#include "store/cassandra/bulkload/options.h"
 #include "store/cassandra/cassandra.h"
+#include "store/cassandra/options.h"
 #include "store/maxcompute/maxcompute.h"
 #include "store/mongodb/mongodb.h"
 #include "store/mysql/mysql.h"
@@ -55,6 +57,19 @@ const dv_store_driver *const dv_stores[] = {
 
 const dv_store_driver *const *const dv_scalardb_backends = dv_stores;
 
+const char *dv_optional_store_title(const char *scheme)
+{
+    static const char *const stores[][2] = {
+        {"cassandra", "Cassandra"}, {"postgresql", "PostgreSQL"}, {"postgres", "PostgreSQL"},
+        {"mysql", "MySQL"},         {"mariadb", "MySQL"},         {"mongodb", "MongoDB"},
+        {"mongodb+srv", "MongoDB"}, {"maxcompute", "MaxCompute"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(stores); i++)
+        if (g_strcmp0(scheme, stores[i][0]) == 0)
+            return stores[i][1];
+    return NULL;
+}
+
 static void add(GPtrArray *all, const dv_section *const *sections)
 {
     for (; sections && *sections; sections++)
@@ -80,6 +95,11 @@ GPtrArray *dv_all_sections(void)
     ADD(all, &dv_store_section);
     for (const dv_store_driver *const *driver = dv_stores; *driver; driver++)
         add(all, (*driver)->sections);
+#ifndef WITH_CASSANDRA
+    /* A job can choose Cassandra by these alone, and must be read to be told that it is absent. */
+    ADD(all, &dv_cql_driver_section, &dv_cql_batch_section, &dv_cql_schema_section);
+    ADD(all, &dv_cql_stats_section, &dv_cql_store_section, &dv_sst_section);
+#endif
     ADD(all, &dv_continuous_paging_section, &dv_graph_section);
     ADD(all, &dv_copy_section, &dv_target_section);
     ADD(all, &dv_lindorm_section);
