@@ -103,6 +103,7 @@ def test_a_created_table_has_the_types(davit):
     ("regexp_extract(name, '(')", None, "regular expression is not valid", False),
     ("to_date(name, 'YYYY')", None, "has no Y", False),
     ("1 / 0", None, "division by zero", False),
+    ("X'ZZ'", None, "at character 2: expected hex digits", False),
     ("(" * 300 + "1" + ")" * 300, None, "limit of 200", False),
     ("1" + "+id" * 300, None, "limit of 200", False),
     ("nullif(" * 40 + "name" + ", 'x')" * 40, None, "limit of 1000000 steps", False),
@@ -140,12 +141,27 @@ VALUES = {
     "try_divide(int('x'), 0)": None,
     "try_mod(int('x'), 0.0)": None,
     "try_mod(7, interval)": "1",
+    "hex(x'aBc') || hex(X'')": "0ABC",
     "date_format('0987-06-05 04:03:02.019876', 'yyyy.MM.dd HH:mm:ss.SSSS')":
         "0987.06.05 04:03:02.0198",
     "date_format('1969-12-31 23:59:58', 'ddMMyy')": "311269",
     "date_format('1969-12-31 23:59:58', 'HH:mm')": "23:59",
     "date_format('12024-01-02', 'yyyy-MM-dd')": "+12024-01-02",
 }
+
+
+@pytest.mark.parametrize("expression, values", [
+    ("coalesce(t, NOON)", ["2024-01-31 01:02:03", "2024-07-01 12:00:00"]),
+    ("if(t IS NULL, NOON, t)", ["2024-01-31 01:02:03", "2024-07-01 12:00:00"]),
+    ("greatest(absent, NOON)", ["2024-07-01 12:00:00"] * 2),
+    ("timestampadd(HOUR, n, NOON)", ["2024-07-01 13:00:00", "2024-07-01 14:00:00"]),
+])
+def test_a_timestamp_with_no_zone_stays_one_beside_untyped_fields(davit, expression, values):
+    davit.write("in.jsonl", '{"t":"2024-01-31 01:02:03","n":1}\n{"n":2}\n')
+    time = expression.replace("NOON", "CAST('2024-07-01 12:00:00' AS timestamp_ntz)")
+    davit("load", "-url", "in.jsonl", "-t", "t", "--codec.timeZone", "Asia/Tokyo",
+          *options(f"string({time}) AS shown, typeof({time}) AS type"))
+    assert davit.rows("SELECT * FROM t") == [(value, "timestamp_ntz") for value in values]
 
 
 def test_values(davit):

@@ -138,9 +138,16 @@ static bool is_among(const dv_expr *call, size_t index, size_t first, size_t ste
 
 bool dv_unify(dv_compiler *compiler, dv_expr *call, size_t first, size_t step, dv_error *err)
 {
+    /* A value of any type cannot show that it has no zone, so beside one that has none it yields.
+     */
+    bool has_local = false;
+    for (size_t i = 0; i < call->count; i++)
+        has_local |=
+            is_among(call, i, first, step) && call->args[i]->type.kind == DV_SPARK_TIMESTAMP_NTZ;
     dv_spark_type common = DV_SPARK(VOID);
     for (size_t i = 0; i < call->count; i++)
         if (is_among(call, i, first, step) &&
+            !(has_local && call->args[i]->type.kind == DV_SPARK_ANY) &&
             !dv_spark_common_type(common, call->args[i]->type, &common))
             return dv_refuse_types(compiler, call, err);
     for (size_t i = 0; i < call->count; i++)

@@ -44,7 +44,9 @@ static const variant *add_variant(const dv_expr *self, late_call *late, const dv
     variant *made = dv_arena_new(&compiler->arena, variant, 1);
     dv_error err;
     memcpy(made->types, types, sizeof made->types);
-    if (!(made->call = dv_compile_function(compiler, self->function, args, self->count, &err)))
+    dv_expr *call = dv_compile_function(compiler, self->function, args, self->count, &err);
+    bool is_local = call && self->type.kind == DV_SPARK_TIMESTAMP_NTZ;
+    if (!(made->call = is_local ? dv_compile_cast(compiler, call, self->type, 0, &err) : call))
         made->problem = dv_arena_copy(&compiler->arena, dv_slice_of(err.text));
     made->next = late->variants;
     late->variants = made;
@@ -81,6 +83,15 @@ static bool evaluate_late(const dv_expr *self, dv_run *run, dv_cell *out)
     return ok;
 }
 
+/* Of a result that follows its arguments. As in dv_unify, a timestamp with no zone stays one. */
+static dv_spark_type open_type(const dv_expr *call)
+{
+    for (size_t i = 0; i < call->count; i++)
+        if (call->args[i]->type.kind == DV_SPARK_TIMESTAMP_NTZ)
+            return call->args[i]->type;
+    return DV_SPARK(ANY);
+}
+
 dv_expr *dv_compile_late(dv_compiler *compiler, dv_expr *call, dv_error *err)
 {
     /* Halves keep the combinations of types few. */
@@ -108,6 +119,6 @@ dv_expr *dv_compile_late(dv_compiler *compiler, dv_expr *call, dv_error *err)
     call->evaluate = evaluate_late;
     call->varies = true;
     if (call->function->gives == DV_SPARK_VOID)
-        call->type = DV_SPARK(ANY);
+        call->type = open_type(call);
     return call;
 }

@@ -237,12 +237,22 @@ static phrase field(parser *p, const char *first)
                                .input = input});
 }
 
+static phrase bytes_literal(parser *p)
+{
+    dv_token first = p->token;
+    phrase digits = strings(p);
+    if (strspn(digits->value.bytes, "0123456789abcdefABCDEF") == digits->value.size)
+        return CALL(p, "unhex", digits);
+    p->token = first;
+    return expected(p, "hex digits after X");
+}
+
 /* Such as DATE '2024-01-31' or X'CAFE'. */
 static phrase typed_literal(parser *p, const char *word)
 {
     dv_spark_type type;
     if (strcmp(word, "x") == 0)
-        return CALL(p, "unhex", strings(p));
+        return bytes_literal(p);
     if (dv_spark_type_parse(dv_slice_of(word), &type, p->err) && dv_spark_is_time(type))
         return cast(p, DV_PHRASE_CAST, strings(p), type);
     return expected(p, "an operator");
