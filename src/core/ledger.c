@@ -1,18 +1,23 @@
 #include "core/ledger.h"
 
+static void add_times(dv_tally *sum, const dv_tally *part, uint64_t times)
+{
+    sum->read += times * part->read;
+    sum->written += times * part->written;
+    sum->rejected += times * part->rejected;
+    sum->skipped += times * part->skipped;
+    sum->in_doubt += times * part->in_doubt;
+    sum->bytes += times * part->bytes;
+    sum->unset += times * part->unset;
+    sum->files_passed_over += times * part->files_passed_over;
+    sum->overwritten += times * part->overwritten;
+    sum->minted += times * part->minted;
+    sum->nulled += times * part->nulled;
+}
+
 void dv_tally_add(dv_tally *sum, const dv_tally *part)
 {
-    sum->read += part->read;
-    sum->written += part->written;
-    sum->rejected += part->rejected;
-    sum->skipped += part->skipped;
-    sum->in_doubt += part->in_doubt;
-    sum->bytes += part->bytes;
-    sum->unset += part->unset;
-    sum->files_passed_over += part->files_passed_over;
-    sum->overwritten += part->overwritten;
-    sum->minted += part->minted;
-    sum->nulled += part->nulled;
+    add_times(sum, part, 1);
 }
 
 bool dv_tally_balances(const dv_tally *tally)
@@ -51,4 +56,11 @@ dv_tally dv_ledger_totals(dv_ledger *ledger)
 dv_tally dv_ledger_carried(dv_ledger *ledger)
 {
     return read_locked(ledger, &ledger->carried);
+}
+
+dv_tally dv_ledger_since(dv_ledger *ledger, const dv_tally *start)
+{
+    dv_tally totals = dv_ledger_totals(ledger);
+    add_times(&totals, start, (uint64_t)-1);
+    return totals;
 }

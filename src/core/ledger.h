@@ -49,3 +49,5 @@ void dv_ledger_settle(dv_ledger *ledger, const dv_tally *part);
 void dv_ledger_carry(dv_ledger *ledger, const dv_tally *earlier);
 dv_tally dv_ledger_totals(dv_ledger *ledger);
 dv_tally dv_ledger_carried(dv_ledger *ledger);
+/* What has been settled since the totals were `start`. */
+dv_tally dv_ledger_since(dv_ledger *ledger, const dv_tally *start);

@@ -1,6 +1,7 @@
 """Whatever stops a load into SQLite, the same command finishes it exactly once."""
 
 import gzip
+import itertools
 import json
 import os
 import random
@@ -14,6 +15,7 @@ from contextlib import closing
 import jsonschema
 import pytest
 
+from campaign.rounds import tampering
 from harness import ROOT, Davit
 from sources import tar
 
@@ -230,15 +232,40 @@ def test_an_incremental_job_finishes_its_files_before_new_ones(job):
     assert job.rows("select * from t") == numbered(50_005)
 
 
-def test_saved_progress_and_the_summary_follow_their_schemas(job):
-    def check(document, name):
-        schema = json.loads((ROOT / f"schemas/{name}.schema.json").read_text())
+@pytest.mark.parametrize("more", [(), ("--job.after", "select 1")])
+def test_an_incremental_load_reports_its_totals_wherever_it_was_killed(tmp_path, more):
+    command = ("load", "-url", "in", "-t", "t", "--job.incremental", "files", *more)
+    for number in itertools.count(1):
+        davit = Davit(tmp_path / str(number))
+        davit.write("in/a.csv", text_of([*numbered(2), (2, "refused")]))
+        davit.script(TABLES["plain"])
+        options, tamper = tampering("rename,?renameat,?renameat2", number)
+        first = davit(*tamper, *command, "--json", code=(1, -signal.SIGKILL), **options)
+        if first.stdout:
+            break
+        check_schema(saved(davit, "files"), "checkpoint")
+        summary = davit.summary(*command, code=1)
+        assert (summary["written"], summary["rejected"]) == (2, 1)
+        assert davit.summary(*command)["read"] == 0
+        assert davit.rows("select * from t") == numbered(2)
+    assert number > 3
+
+
+def check_schema(documents, name):
+    schema = json.loads((ROOT / f"schemas/{name}.schema.json").read_text())
+    for document in documents:
         jsonschema.validate(document, schema)
 
+
+def saved(davit, kind):
+    return [json.loads(path.read_text()) for path in davit.dir.glob(f"logs/state/{kind}-*.json")]
+
+
+def test_saved_progress_and_the_summary_follow_their_schemas(job):
     job.write("in.csv", text_of([("x", "unconverted"), (1, "a")]))
-    check(job.summary(*LOAD, "--job.incremental", "files", code=1), "summary")
-    for kind in ("load", "files"):
-        check(json.loads(next(job.dir.glob(f"logs/state/{kind}-*.json")).read_text()), "checkpoint")
+    check_schema([job.summary(*LOAD, "--job.incremental", "files", code=1)], "summary")
+    [load], [files] = saved(job, "load"), saved(job, "files")
+    check_schema([load, files], "checkpoint")
 
 
 def test_a_timeout_stops_the_load_resumably(job):

@@ -2,6 +2,8 @@
 
 #include "io/compression.h"
 
+#define UNREPORTED "unreported"
+
 typedef struct choice {
     GHashTable *loaded, *unfinished; /* Members by name. */
     GHashTable *loaded_stems;        /* Their names, by those less any compression suffix. */
@@ -104,7 +106,23 @@ bool dv_incremental_choose(dv_state *state, dv_input *input, bool *more, dv_erro
     return ok;
 }
 
-bool dv_incremental_finish(dv_state *state, dv_error *err)
+static const char *step_of(const dv_context *context)
+{
+    return context->step_id ? context->step_id : "";
+}
+
+void dv_incremental_recall(dv_state *state, const dv_context *context)
+{
+    const cJSON *unreported = cJSON_GetObjectItem(dv_state_document(state), UNREPORTED);
+    if (g_strcmp0(dv_json_text(unreported, "step"), step_of(context)) != 0 ||
+        strcmp(dv_setting_text(context->settings, "job.resume"), "never") == 0)
+        return;
+    dv_tally earlier = dv_tally_from_json(cJSON_GetObjectItem(unreported, "tally"));
+    dv_ledger_carry(context->ledger, &earlier);
+}
+
+bool dv_incremental_finish(dv_state *state, const dv_context *context, const dv_tally *start,
+                           dv_error *err)
 {
     cJSON *document = dv_state_document(state);
     cJSON *loaded = cJSON_GetObjectItem(document, "loaded");
@@ -112,5 +130,16 @@ bool dv_incremental_finish(dv_state *state, dv_error *err)
     g_autoptr(cJSON) loading = cJSON_DetachItemFromObject(document, "loading");
     while (loading && loading->child)
         cJSON_AddItemToArray(loaded, cJSON_DetachItemViaPointer(loading, loading->child));
+    dv_tally totals = dv_ledger_since(context->ledger, start);
+    cJSON *unreported = cJSON_CreateObject();
+    cJSON_AddStringToObject(unreported, "step", step_of(context));
+    dv_json_set(unreported, "tally", dv_tally_to_json(&totals));
+    dv_json_set(document, UNREPORTED, unreported);
     return dv_state_save(state, err);
+}
+
+void dv_incremental_leave(dv_state *state, const dv_context *context)
+{
+    cJSON_DeleteItemFromObject(dv_state_document(state), UNREPORTED);
+    dv_leave_last(context, state);
 }

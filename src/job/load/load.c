@@ -66,24 +66,41 @@ static void close_state(dv_loader *l)
     dv_state_close(l->state);
 }
 
+/* `start` has the totals before the first round. Sets *more if new files wait for another. */
+static bool load_round(const dv_context *context, const dv_tally *start, bool is_first, bool *more,
+                       dv_error *err)
+{
+    dv_loader l;
+    GString *stamp = context->outcome ? context->outcome->stamp : NULL;
+    bool ok = dv_loader_open_alone(&l, context, NULL, true, err);
+    bool keeps_files = l.files && !l.dry_run;
+    if (ok && keeps_files && is_first)
+        dv_incremental_recall(l.files, context);
+    ok = ok && dv_sources_record(&l.sources, err) &&
+         (!stamp || l.files || dv_sources_stamp(&l.sources, stamp, err)) &&
+         (load_sources(&l, err) || dv_loader_look_for_damage(&l, err));
+    dv_loader_close_ends(&l);
+    *more = keeps_files && l.more_files;
+    ok = ok && (!keeps_files || dv_incremental_finish(l.files, context, start, err)) &&
+         (*more ? !l.state || dv_save_phase(l.state, DV_PHASE_FINISHED, err)
+                : dv_finish_load(context, &l.state, err));
+    if (ok && keeps_files && !*more)
+        dv_incremental_leave(g_steal_pointer(&l.files), context);
+    close_state(&l);
+    return ok;
+}
+
 bool dv_load(const dv_context *context, dv_error *err)
 {
     if (!dv_refuse_part(context->settings, err))
         return false;
     if (dv_has_several_tables(context->settings))
         return dv_load_several(context, err);
-    dv_loader l;
-    GString *stamp = context->outcome ? context->outcome->stamp : NULL;
-    bool ok = dv_loader_open_alone(&l, context, NULL, true, err) &&
-              dv_sources_record(&l.sources, err) &&
-              (!stamp || l.files || dv_sources_stamp(&l.sources, stamp, err)) &&
-              (load_sources(&l, err) || dv_loader_look_for_damage(&l, err));
-    dv_loader_close_ends(&l);
-    ok = ok && (!l.files || l.dry_run || dv_incremental_finish(l.files, err)) &&
-         (l.more_files ? !l.state || dv_save_phase(l.state, DV_PHASE_FINISHED, err)
-                       : dv_finish_load(context, &l.state, err));
-    close_state(&l);
-    return ok && (!l.more_files || l.dry_run || dv_load(context, err));
+    dv_tally start = dv_ledger_totals(context->ledger);
+    bool more, ok = load_round(context, &start, true, &more, err);
+    while (ok && more)
+        ok = load_round(context, &start, false, &more, err);
+    return ok;
 }
 
 bool dv_load_table(const dv_context *context, dv_table_source *source, dv_error *err)

@@ -154,19 +154,6 @@ static bool run_command(run *r, const dv_step *step, const dv_context *context, 
     return counted;
 }
 
-static dv_tally since(dv_ledger *ledger, const dv_tally *start)
-{
-    dv_tally now = dv_ledger_totals(ledger);
-    return (dv_tally){.read = now.read - start->read,
-                      .written = now.written - start->written,
-                      .rejected = now.rejected - start->rejected,
-                      .skipped = now.skipped - start->skipped,
-                      .in_doubt = now.in_doubt - start->in_doubt,
-                      .bytes = now.bytes - start->bytes,
-                      .unset = now.unset - start->unset,
-                      .nulled = now.nulled - start->nulled};
-}
-
 static bool move_rows(run *r, const dv_step *step, dv_context *context, cJSON *entry, dv_error *err)
 {
     const cJSON *earlier = cJSON_GetObjectItem(entry, "tally");
@@ -185,7 +172,7 @@ static bool move_rows(run *r, const dv_step *step, dv_context *context, cJSON *e
     dv_tally start = dv_ledger_totals(context->ledger);
     bool done = run_command(r, step, context, entry, err);
     context->outcome = NULL;
-    dv_tally tally = since(context->ledger, &start);
+    dv_tally tally = dv_ledger_since(context->ledger, &start);
     r->changed |= !g_strv_contains(DV_CHOICES("count", "verify"), step->command) &&
                   tally.written + tally.in_doubt > 0;
     if (!done)

@@ -4,6 +4,6 @@
 #include "config/layers.h"
 #include "report/report.h"
 
-/* `command` is load, unload or count, or NULL for what the job says. `manner` is as for
+/* `command` is as in job.command, or NULL for what the job says. `manner` is as for
  * dv_report_misuse. */
 dv_exit dv_run_job(dv_layers *layers, const char *command, bool json, const dv_settings *manner);
