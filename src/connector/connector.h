@@ -107,6 +107,7 @@ typedef struct dv_connector {
     bool textual; /* Its sources are decoded, and the executor rejects records not in UTF-8. */
     bool writes_documents; /* Its encoder takes whole documents, and keeps BSON's types. */
     bool untyped;          /* Every value is text, so "12" may be meant as a number. */
+    bool declares_types;   /* Its files say what types their fields have. */
     /* Whether a source that starts so is surely in this format. May be NULL. */
     bool (*recognises)(dv_slice start);
     /* For a format that is stored by column, else NULL: has the input give the open source as a

@@ -1,4 +1,4 @@
-/* The request to stop, which is the program's only mutable global. */
+/* The request to stop, which holds for the whole process. */
 #pragma once
 
 #include <stdint.h>

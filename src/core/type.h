@@ -64,11 +64,11 @@ typedef struct dv_type {
     const struct dv_type *const *parts;
     const char *const *part_names; /* Structs only. */
     size_t part_count;
-    /* Values of the store's that lie beyond the kind, such as "infinity": NULL-ended, or NULL.
-     * A cell holds one as DV_TEXT, spelled as here. */
+    /* Names of values beyond the kind, such as "infinity", which match in any case and in items
+     * too: NULL-ended, or NULL. A cell holds one as DV_TEXT, spelled as here. */
     const char *const *words;
-    /* Whether text is a value that the column holds beyond its kind, such as the date 0000-00-00.
-     * That stays DV_TEXT. May be NULL. */
+    /* For values too many to list, such as the date 0000-00-00: whether the column holds a text
+     * that the codec has refused. That stays DV_TEXT, as it was written. May be NULL. */
     bool (*also_holds)(const struct dv_type *type, dv_slice text);
     int code; /* The store's own, such as a wire type. */
 } dv_type;

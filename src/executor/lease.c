@@ -64,13 +64,19 @@ static int64_t clock_of(const GArray *entries)
     return 0;
 }
 
-static bool fail_held(const dv_lease *lease, dv_error *err)
+/* contrib/spark/submit.py waits and tries again when it sees the first words. */
+bool dv_fail_held(const char *place, dv_error *err)
 {
-    g_autofree char *url = dv_shelf_url(lease->shelf, lease->directory);
     return dv_fail(err,
                    "another run of this job is under way, and holds %s; wait for it to end, or "
                    "give this run a job.name of its own if it is another job",
-                   url);
+                   place);
+}
+
+static bool fail_held(const dv_lease *lease, dv_error *err)
+{
+    g_autofree char *url = dv_shelf_url(lease->shelf, lease->directory);
+    return dv_fail_held(url, err);
 }
 
 static bool is_same(const dv_file_info *a, const dv_file_info *b)

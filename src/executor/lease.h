@@ -17,3 +17,6 @@ dv_lease *dv_lease_take(dv_shelf *shelf, const char *directory, char **document,
 bool dv_lease_save(dv_lease *lease, const char *document, dv_error *err);
 /* Accepts NULL. */
 void dv_lease_release(dv_lease *lease);
+
+/* Refuses a run because another one holds the lease or the lock at `place`. */
+bool dv_fail_held(const char *place, dv_error *err);

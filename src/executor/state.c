@@ -25,8 +25,7 @@ static const dv_option options[] = {
      .help = "The directory that keeps progress between runs. Unset, it is `state` in "
              "log.directory. An s3, oss or webhdfs URL also gets the rejects, so that the job can "
              "go on from another machine. The word `store` keeps a PostgreSQL load's progress in "
-             "the database, "
-             "as SQLite and MySQL always do, for machines whose disk does not last."},
+             "the database, as SQLite and MySQL always do, for machines whose disk does not last."},
     {0},
 };
 
@@ -59,10 +58,7 @@ static bool take_lock(dv_state *state, const char *directory, dv_error *err)
         return true;
     if (errno != EWOULDBLOCK)
         return dv_fail_errno(err, "cannot lock %s (job.state)", path);
-    return dv_fail(err,
-                   "another run of this job is under way, and holds %s; wait for it to end, or "
-                   "give this run a job.name of its own if it is another job",
-                   path);
+    return dv_fail_held(path, err);
 }
 
 /* `text` is NULL where nothing was saved. */

@@ -110,7 +110,7 @@ static dv_encoder *new_orc_encoder(const dv_settings *settings, dv_codec *codec,
     .frame = dv_columnar_frame, .fields = dv_columnar_fields, .decoder = dv_columnar_decoder, \
     .decode = dv_columnar_decode, .envelope = dv_columnar_envelope,                           \
     .free_parser = dv_columnar_free_parser, .encode = dv_columnar_encode,                     \
-    .fold = dv_columnar_fold, .free_encoder = dv_columnar_free_encoder
+    .fold = dv_columnar_fold, .free_encoder = dv_columnar_free_encoder, .declares_types = true
 
 const dv_connector dv_parquet_connector = {
     .name = "parquet",

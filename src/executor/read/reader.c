@@ -222,7 +222,7 @@ static bool open_source(dv_reader *reader, dv_error *err)
     if (!source)
         return true;
     const dv_connector *connector =
-        reading->choose_format(reading->settings, reading->input, source, err);
+        reading->format ? reading->format : reading->recognise(reading->input, source, err);
     if (!connector)
         return false;
     const dv_settings *settings = dv_settings_at(reading->settings, connector->section->prefix);

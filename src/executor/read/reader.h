@@ -16,9 +16,9 @@ typedef struct dv_reading {
     const dv_settings *settings;
     dv_notes *notes;
     dv_ledger *ledger;
+    const dv_connector *format; /* Of every source. Where it is NULL, the next is asked. */
     /* The format of a source that has just been opened, or NULL with an error. */
-    const dv_connector *(*choose_format)(const dv_settings *settings, dv_input *input,
-                                         const dv_source *source, dv_error *err);
+    const dv_connector *(*recognise)(dv_input *input, const dv_source *source, dv_error *err);
     const char *const *expected; /* As in dv_opening. */
     /* Of a source stored by column, only what these use is read; with none, all of it. */
     dv_mapping *const *mappings;

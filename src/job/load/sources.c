@@ -10,12 +10,9 @@
 #include "job/endpoints.h"
 #include "job/registry.h"
 
-static const dv_connector *choose_format(const dv_settings *settings, dv_input *input,
-                                         const dv_source *source, dv_error *err)
+static const dv_connector *recognise(dv_input *input, const dv_source *source, dv_error *err)
 {
-    const dv_connector *connector = dv_stated_connector(settings);
-    if (!connector)
-        connector = dv_connector_named(source->format);
+    const dv_connector *connector = dv_connector_named(source->format);
     if (!connector)
         connector = dv_connector_for_name(source->label);
     if (connector)
@@ -55,7 +52,8 @@ bool dv_sources_open(dv_sources *sources, const dv_context *context, dv_error *e
                             .reading = {.settings = settings,
                                         .notes = context->notes,
                                         .ledger = context->ledger,
-                                        .choose_format = choose_format,
+                                        .format = stated,
+                                        .recognise = recognise,
                                         .scratch_directory = context->log_directory,
                                         .expected = no_names}};
     sources->suffixes = (const char **)g_ptr_array_steal(suffixes, NULL);
@@ -141,14 +139,12 @@ bool dv_sources_take_share(dv_sources *sources, dv_error *err)
     return true;
 }
 
-bool dv_sources_declare_types(const dv_sources *sources)
+const dv_connector *dv_sources_likely_format(const dv_sources *sources)
 {
-    const char *first = sources->reading.input ? *dv_input_files(sources->reading.input) : NULL;
-    const dv_connector *connector = dv_stated_connector(sources->context->settings);
-    if (!connector && first)
-        connector = dv_connector_for_name(first);
-    return (first && connector && connector->unfold) ||
-           *dv_setting_list(sources->context->settings, "connector.csv.schema");
+    const dv_reading *reading = &sources->reading;
+    const char *first = *dv_input_files(reading->input);
+    const dv_connector *named = first ? dv_connector_for_name(first) : NULL;
+    return reading->format ? reading->format : named ? named : dv_connectors[0];
 }
 
 void dv_sources_commit(dv_sources *sources)

@@ -19,8 +19,8 @@ void dv_sources_close(dv_sources *sources);
 
 /* Begins a pass from the first source. With `again`, another may follow it, so pipes are kept. */
 dv_reader *dv_sources_read(dv_sources *sources, bool again, dv_error *err);
-/* Whether they seem to be files that say what types their fields have. */
-bool dv_sources_declare_types(const dv_sources *sources);
+/* Of files, as far as the settings and the first one's name tell. */
+const dv_connector *dv_sources_likely_format(const dv_sources *sources);
 /* The current pass turns out to be the last. */
 void dv_sources_commit(dv_sources *sources);
 

@@ -337,6 +337,12 @@ static dv_table *make_table(const survey *s, const dv_settings *settings, dv_err
     return s->existing || s->schemaless || set_key(table, settings, s->arena, err) ? table : NULL;
 }
 
+static bool declares_types(const dv_sources *files, const dv_mapping *mapping)
+{
+    const dv_connector *format = dv_sources_likely_format(files);
+    return format->declares_types || dv_mapping_field_schema(mapping, format);
+}
+
 dv_table *dv_survey(dv_sources *sources, const dv_mapping *mapping, const dv_codec *codec,
                     const dv_table *existing, bool schemaless, dv_arena *arena, dv_error *err)
 {
@@ -349,7 +355,7 @@ dv_table *dv_survey(dv_sources *sources, const dv_mapping *mapping, const dv_cod
     if (!parse_stated_types(&s, settings, err))
         return NULL;
     const dv_table_source *source = sources->reading.table;
-    bool headers_may_do = existing || schemaless || source || dv_sources_declare_types(sources) ||
+    bool headers_may_do = existing || schemaless || source || declares_types(sources, mapping) ||
                           g_hash_table_size(stated_types) > 0;
     if (headers_may_do && !dv_sources_skim(sources, take_findings, &s, err))
         return NULL;
