@@ -1,36 +1,46 @@
 #include "job/collection.h"
 
-static void set_columns(dv_table *table, const dv_names *names, const dv_type *type,
-                        dv_arena *arena)
+static const dv_type *type_in_file(const dv_settings *settings, const dv_connector *connector,
+                                   const dv_type *found)
 {
-    table->column_count = dv_names_count(names);
-    dv_column *columns = dv_arena_new(arena, dv_column, table->column_count);
-    for (size_t i = 0; i < table->column_count; i++)
-        columns[i] = (dv_column){.name = dv_arena_copy(arena, dv_slice_of(dv_names_at(names, i))),
-                                 .type = type};
-    table->columns = columns;
+    if (connector->writes_documents)
+        return &dv_bson_value_type;
+    /* An increment knows rows by their cells, which must not change when a field becomes mixed. */
+    if (!connector->fold ||
+        (found == &dv_bson_value_type && dv_setting_text(settings, "job.cursor")))
+        return dv_plain_type(DV_KIND_ANY);
+    return found;
 }
 
 const dv_table *dv_collection_columns(dv_store *store, const dv_table *table,
-                                      const dv_mapping *mapping, const char *const *projection,
-                                      bool as_documents, dv_arena *arena, dv_error *err)
+                                      const dv_mapping *mapping, const dv_settings *settings,
+                                      const dv_connector *connector, dv_arena *arena, dv_error *err)
 {
+    const char *const *projection = dv_setting_list(settings, "schema.projection");
     dv_table *shaped = dv_arena_new(arena, dv_table, 1);
     *shaped = *table;
-    dv_names *names = dv_names_new();
-    const dv_type *type = as_documents ? &dv_bson_value_type : dv_plain_type(DV_KIND_ANY);
-    bool ok = true;
-    if (as_documents && !*projection && dv_mapping_is_plain(mapping)) {
-        dv_names_add(names, dv_slice_of("document"));
-        type = dv_plain_type(DV_KIND_DOCUMENT);
-    } else {
-        shaped->lists_every_field = dv_mapping_infers(mapping) && !*projection;
-        for (; *projection; projection++)
-            dv_names_add(names, dv_slice_of(*projection));
-        ok = !shaped->lists_every_field || store->driver->list_fields(store, table, names, err);
-        dv_mapping_add_targets(mapping, names);
+    if (connector->writes_documents && !*projection && dv_mapping_is_plain(mapping)) {
+        dv_column *whole = dv_arena_new(arena, dv_column, 1);
+        *whole = (dv_column){.name = "document", .type = dv_plain_type(DV_KIND_DOCUMENT)};
+        shaped->columns = whole;
+        shaped->column_count = 1;
+        return shaped;
     }
-    set_columns(shaped, names, type, arena);
+    shaped->lists_every_field = dv_mapping_infers(mapping) && !*projection;
+    dv_names *names = dv_names_new();
+    for (; *projection; projection++)
+        dv_names_add(names, dv_slice_of(*projection));
+    dv_mapping_add_targets(mapping, names);
+    g_autoptr(GPtrArray) found = g_ptr_array_new();
+    bool ok = !(shaped->lists_every_field || connector->fold) ||
+              store->driver->list_fields(store, shaped, names, found, err);
+    shaped->column_count = dv_names_count(names);
+    g_ptr_array_set_size(found, (int)shaped->column_count);
+    dv_column *columns = dv_arena_new(arena, dv_column, shaped->column_count);
+    for (size_t i = 0; i < shaped->column_count; i++)
+        columns[i] = (dv_column){.name = dv_arena_copy(arena, dv_slice_of(dv_names_at(names, i))),
+                                 .type = type_in_file(settings, connector, found->pdata[i])};
+    shaped->columns = columns;
     dv_names_free(names);
     return ok ? shaped : NULL;
 }

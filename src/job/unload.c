@@ -73,13 +73,11 @@ static bool plan_scan(unload *job, dv_error *err)
     const dv_settings *settings = job->context->settings;
     job->table = dv_open_for_reading(job->context, &job->store, err);
     if (job->table && job->table->schemaless) {
-        bool as_documents = job->connector->writes_documents;
-        if (as_documents && *job->output.partition_by)
+        if (job->connector->writes_documents && *job->output.partition_by)
             return dv_fail(err,
                            "connector.partitionBy cannot divide documents; unload them as CSV");
-        job->table = dv_collection_columns(job->store, job->table, job->mapping,
-                                           dv_setting_list(settings, "schema.projection"),
-                                           as_documents, &job->arena, err);
+        job->table = dv_collection_columns(job->store, job->table, job->mapping, settings,
+                                           job->connector, &job->arena, err);
     }
     const dv_read_plan *plan =
         job->table ? dv_mapping_plan_read(job->mapping, job->table, &job->names, err) : NULL;

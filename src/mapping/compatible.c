@@ -193,7 +193,7 @@ const dv_type *dv_type_join(const dv_type *a, const dv_type *b, dv_arena *arena)
     if ((dv_type_is_nested(a) || a->kind == DV_KIND_JSON) &&
         (dv_type_is_nested(b) || b->kind == DV_KIND_JSON))
         return join_parts(a, b, arena);
-    if (a->kind != b->kind)
+    if (a->kind != b->kind || (a->flags ^ b->flags) & DV_TYPE_OBJECT_ID)
         return dv_plain_type(DV_KIND_TEXT);
     return dv_type_holds(a, b) ? a : b;
 }

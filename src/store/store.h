@@ -155,8 +155,11 @@ struct dv_store_driver {
     /* Creates the table, or adds the columns that it lacks, with types that hold the given ones.
      * Returns the table as it then is; under DV_ACCESS_CHECK, as it would be. */
     const dv_table *(*extend)(dv_store *store, const dv_table *wanted, dv_error *err);
-    /* Set only where tables have no schema: adds the fields that the documents use. */
-    bool (*list_fields)(dv_store *store, const dv_table *table, dv_names *names, dv_error *err);
+    /* Set only where tables have no schema. With `lists_every_field`, adds the fields that the
+     * documents use. Then appends to `types`, for each name, the narrowest that holds its values.
+     */
+    bool (*list_fields)(dv_store *store, const dv_table *table, dv_names *names, GPtrArray *types,
+                        dv_error *err);
     bool (*is_empty)(dv_store *store, const dv_table *table, bool *empty, dv_error *err);
     bool (*truncate)(dv_store *store, const dv_table *table, dv_error *err);
     /* Set where foreign keys keep `truncate` from a table even when those that refer to it are

@@ -2,10 +2,13 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import subprocess
 from contextlib import closing
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = Path(os.environ.get("DAVIT", ROOT / "davit")).resolve()
@@ -17,6 +20,9 @@ ENVIRONMENT = {
     "TSAN_OPTIONS": "halt_on_error=1:exitcode=99",
     "G_SLICE": "always-malloc",
 }
+needs_arrow = pytest.mark.skipif(
+    not PROGRAM.with_name("davit-arrow").exists() and not shutil.which("micromamba"),
+    reason="davit has no Arrow")
 
 
 class Process(subprocess.Popen):

@@ -19,15 +19,13 @@ import psycopg2
 import pytest
 
 from arrow_peer import Peer
-from harness import PROGRAM
+from harness import PROGRAM, needs_arrow
 from lindorm_jobs import NAMES, ROWS, job as lindorm_job
 from postgres_server import shared_port
 from remote_servers import forward, free_ports, request, running, scripted
 from remote_servers import isolated  # noqa: F401
 
-HELPER = PROGRAM.with_name("davit-arrow")
-pytestmark = [pytest.mark.xdist_group("columnar"), pytest.mark.skipif(
-    not HELPER.exists() and not shutil.which("micromamba"), reason="davit has no Arrow")]
+pytestmark = [pytest.mark.xdist_group("columnar"), needs_arrow]
 both_formats = pytest.mark.parametrize("suffix", ["parquet", "orc"])
 NUMBERS = "{'id': range(20000), 'note': [f'note {i}' for i in range(20000)]}"
 NUMBERED = [(i, f"note {i}") for i in range(20000)]

@@ -15,6 +15,7 @@ from bson.binary import STANDARD
 from bson.codec_options import CodecOptions
 from bson.raw_bson import RawBSONDocument
 
+from harness import needs_arrow
 from stores import mongodb
 
 pytestmark = pytest.mark.xdist_group("mongodb")
@@ -86,6 +87,32 @@ def test_fields_that_first_come_late_are_kept(davit, db):
     assert sorted(table[0]) == ["_id", "late", "n"] and len(table) == len(documents) + 1
     assert {"_id": "last", "late": '{"b":1,"a":2}', "n": ""} in [dict(zip(table[0], row))
                                                                  for row in table]
+
+
+@needs_arrow
+@pytest.mark.parametrize("connector", ["parquet", "orc"])
+def test_columnar_files_keep_each_fields_type(davit, db, connector):
+    typed = {name: value for name, value in EVERY_TYPE.items() if name not in ("early", "", "Z")}
+    mixed = ["12", 12, Int64(12), 12.0, Decimal128("NaN"), typed["_id"], typed["when"], None, [1]]
+    documents = encode(*(typed | {"_id": ObjectId(f"{number:024}"), "mixed": value}
+                         for number, value in enumerate(mixed)))
+    davit.write("in.bson", documents)
+    davit("load", "-url", "in.bson", *db.args, "-t", "t")
+    unload(davit, db, "-url", f"out.{connector}")
+    davit("load", "-url", f"out.{connector}", *db.args, "-t", "again")
+    assert raw(db, "again") == documents
+
+
+@needs_arrow
+def test_columnar_files_take_paths_and_stated_types(davit, db):
+    db.app.t.insert_many([{"_id": 1, "a": {"n": 1}, "price": 2, "unread": 0},
+                          {"_id": 2, "a": {"n": 2**40}, "price": 2.5}])
+    unload(davit, db, "-url", "out.parquet", "-m", 'n="a.n", price=price',
+           "--connector.parquet.types", "{price = double}")
+    davit("load", "-url", "out.parquet", *db.args, "-t", "again")
+    found = [(row["n"], row["price"]) for row in db.app.again.find().sort("n")]
+    assert found == [(1, 2.0), (2**40, 2.5)]
+    assert [tuple(map(type, row)) for row in found] == [(Int64, float)] * 2
 
 
 def test_csv_loses_nothing(davit, db):

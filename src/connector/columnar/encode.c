@@ -4,6 +4,7 @@
 
 #include "codec/guess.h"
 #include "codec/items.h"
+#include "codec/json/bson.h"
 #include "codec/number.h"
 #include "connector/columnar/file_type.h"
 #include "connector/columnar/rows.h"
@@ -153,6 +154,10 @@ static bool put_value(const shape *self, dv_cell cell, dv_buffer *out, dv_arena 
 static bool put_field(const shape *self, dv_cell cell, dv_buffer *out, dv_arena *arena,
                       dv_error *err)
 {
+    bson_iter_t boxed;
+    if (G_UNLIKELY(cell.tag == DV_BSON) && self->type->kind != DV_KIND_JSON &&
+        dv_bson_unbox(&cell, &boxed))
+        cell = dv_bson_cell(&boxed, arena);
     if (G_UNLIKELY(self->as_json) && !dv_cell_is_absent(&cell)) {
         size_t start = out->size;
         if (!self->as_json->format(self->as_json, &cell, out, err))

@@ -49,6 +49,10 @@ static void fit_parts(dv_type *made, const dv_type *type, dv_columnar_format for
 
 const dv_type *dv_file_type(const dv_type *type, dv_columnar_format format, dv_arena *arena)
 {
+    if (type->flags & DV_TYPE_ANY_VALUE)
+        return dv_plain_type(DV_KIND_JSON);
+    if (type->flags & DV_TYPE_OBJECT_ID)
+        return type;
     dv_type *made = dv_arena_new(arena, dv_type, 1);
     *made = (dv_type){.kind = type->kind, .name = type->name};
     switch (type->kind) {

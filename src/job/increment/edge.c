@@ -309,9 +309,11 @@ static const dv_table *with_fields(const dv_table *table, const char *const *nam
     *wider = *table;
     wider->columns = memcpy(columns, table->columns, table->column_count * sizeof *columns);
     wider->lists_every_field = false;
+    const dv_type *type =
+        columns->type == &dv_bson_value_type ? columns->type : dv_plain_type(DV_KIND_ANY);
     for (; *names; names++)
         if (!dv_table_column(wider, *names))
-            columns[wider->column_count++] = (dv_column){.name = *names, .type = columns->type};
+            columns[wider->column_count++] = (dv_column){.name = *names, .type = type};
     return wider;
 }
 

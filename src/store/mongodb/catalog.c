@@ -2,15 +2,13 @@
 
 #include <inttypes.h>
 
-#include "core/bounds.h"
-#include "core/stop.h"
 #include "core/text.h"
 #include "store/mongodb/part.h"
 
 /* The index on its key, whose name ends with its type, is what makes a bucket. */
 #define BUCKET_INDEX "bucket_"
 
-static bool make_final(dv_error *err)
+bool dv_mongo_make_final(dv_error *err)
 {
     err->fault = err->fault == DV_INTERRUPTED ? DV_INTERRUPTED : DV_FATAL;
     return false;
@@ -20,7 +18,7 @@ bson_t *dv_mongo_ask(dv_mongo *store, const char *database, bson_t *command, dv_
 {
     bson_t *reply = dv_mongo_read(&store->link, database, command, err);
     if (!reply)
-        make_final(err);
+        dv_mongo_make_final(err);
     return reply;
 }
 
@@ -28,7 +26,7 @@ static bool change(dv_mongo *store, const char *database, bson_t *command, dv_er
 {
     g_autoptr(bson_t) reply = dv_mongo_write(&store->link, database, command, err);
     if (!reply)
-        return make_final(err);
+        return dv_mongo_make_final(err);
     dv_slice failure = dv_mongo_part(dv_mongo_bytes(reply), "writeErrors.0");
     return !dv_mongo_has(failure, "code") ||
            dv_fail(err, "%s: a write failed with error code %" PRId64, store->base.name,
@@ -266,41 +264,6 @@ bool dv_mongo_find_index(dv_mongo *store, const dv_table *table, const char *con
     for (bson_iter_t item = first_batch(reply); bson_iter_next(&item);)
         *indexing = MAX(*indexing, indexing_of(dv_bson_raw(&item), key));
     return true;
-}
-
-/* Most documents have the fields of the one before, in the same order. */
-static bool add_fields(dv_slice document, dv_names *names, dv_error *err)
-{
-    size_t next = 0;
-    for (bson_iter_t member = dv_bson_members(document); bson_iter_next(&member); next++) {
-        dv_slice key = dv_bson_key(&member);
-        if ((next >= dv_names_count(names) || !dv_slice_is(key, dv_names_at(names, next))) &&
-            dv_is_utf8(key))
-            next = dv_names_add(names, key);
-    }
-    return dv_names_count(names) <= DV_MAX_COLUMNS ||
-           dv_fail(err,
-                   "the documents use more fields than the limit of %d columns; name some in "
-                   "schema.mapping, or unload them as JSON or BSON",
-                   DV_MAX_COLUMNS);
-}
-
-/* Reading them all here is several times faster than any aggregation of their keys. */
-bool dv_mongo_list_fields(dv_store *opaque, const dv_table *table, dv_names *names, dv_error *err)
-{
-    dv_mongo *store = (dv_mongo *)opaque;
-    mongoc_cursor_t *cursor = dv_mongo_find(&store->link, table, NULL, NULL, err);
-    if (!cursor)
-        return make_final(err);
-    dv_slice document;
-    bool ok;
-    do
-        ok = dv_keep_going(err) && dv_mongo_next(&store->link, cursor, &document, err);
-    while (ok && document.data && (ok = add_fields(document, names, err)));
-    store->mongoc.cursor_destroy(cursor);
-    if (dv_names_count(names) == 0)
-        dv_names_add(names, dv_slice_of("_id"));
-    return ok || make_final(err);
 }
 
 bool dv_mongo_is_empty(dv_store *store, const dv_table *table, bool *empty, dv_error *err)

@@ -3,6 +3,7 @@
 #include "codec/json/writer.h"
 #include "core/bounds.h"
 #include "core/stop.h"
+#include "store/mongodb/fields.h"
 #include "store/mongodb/part.h"
 #include "store/mongodb/scan.h"
 
@@ -11,6 +12,7 @@
 #define FIRST_PAUSE_MICROSECONDS 100000
 #define DOCUMENTS_PER_REPLY 10000
 #define MAX_RETRIES 7
+#define NEW_TYPE "a field has a type that it did not have when the unload began; unload again"
 
 typedef struct cursor {
     const dv_mongo_scan *scan;
@@ -209,15 +211,20 @@ static const char *split(cursor *self, dv_slice document, dv_cell *cells, dv_are
             continue;
         if (self->fields[next].tag != DV_UNSET)
             return "it has one field twice; unload it as BSON";
+        if (!dv_mongo_type_holds(table->columns[next].type, &member))
+            return NEW_TYPE;
         self->fields[next] = cell_of(table->columns[next].type, &member, arena);
     }
     for (size_t i = 0; i < scan->width; i++) {
         const dv_column *column = &table->columns[scan->columns[i]];
         bson_iter_t nested;
         cells[i] = self->fields[scan->columns[i]];
-        if (cells[i].tag == DV_UNSET && strchr(column->name, '.') &&
-            dv_mongo_member(document, column->name, &nested))
-            cells[i] = cell_of(column->type, &nested, arena);
+        if (cells[i].tag != DV_UNSET || !strchr(column->name, '.') ||
+            !dv_mongo_member(document, column->name, &nested))
+            continue;
+        if (!dv_mongo_type_holds(column->type, &nested))
+            return NEW_TYPE;
+        cells[i] = cell_of(column->type, &nested, arena);
     }
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "store/mongodb/mongodb.h"
 
 #include "store/mongodb/catalog.h"
+#include "store/mongodb/fields.h"
 #include "store/mongodb/lane.h"
 #include "store/mongodb/overlap.h"
 #include "store/mongodb/scan.h"

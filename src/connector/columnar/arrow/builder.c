@@ -99,7 +99,7 @@ static const char *choose_layout(dv_builder *self, const dv_type *type, dv_arena
 
 static const char *mark_of(const dv_type *type, dv_columnar_format format, dv_arena *arena)
 {
-    bool is_text = dv_file_type_is_text(type);
+    bool is_text = dv_file_type_is_text(type) || type->flags & DV_TYPE_OBJECT_ID;
     if (format == DV_PARQUET && (type->kind == DV_KIND_UUID || type->kind == DV_KIND_JSON))
         return metadata_of("ARROW:extension:name",
                            type->kind == DV_KIND_UUID ? "arrow.uuid" : "arrow.json", arena);

@@ -77,7 +77,7 @@ static const struct {
     {"uuid", DV_KIND_UUID, DV_KIND_TEXT},         {"inet", DV_KIND_INET, DV_KIND_TEXT},
     {"time", DV_KIND_TIME, DV_KIND_TEXT},         {"json", DV_KIND_JSON, DV_KIND_TEXT},
     {"duration", DV_KIND_DURATION, DV_KIND_TEXT}, {"set", DV_KIND_SET, DV_KIND_LIST},
-    {"tuple", DV_KIND_TUPLE, DV_KIND_STRUCT},
+    {"tuple", DV_KIND_TUPLE, DV_KIND_STRUCT},     {"objectid", DV_KIND_TEXT, DV_KIND_TEXT},
 };
 
 const char *dv_kind_mark(dv_kind kind)
@@ -106,6 +106,7 @@ static void apply_mark(dv_arrow_column *column, const char *metadata)
             column->type.kind = marks[i].kind;
             column->type.name = marks[i].word;
             column->type.scale = marks[i].kind == DV_KIND_TIME ? 9 : 0;
+            column->type.flags |= marks[i].kind == DV_KIND_TEXT ? DV_TYPE_OBJECT_ID : 0;
             if (marks[i].kind == DV_KIND_VARINT || marks[i].kind == DV_KIND_DECIMAL)
                 column->tag = DV_NUMERAL;
         }
