@@ -17,7 +17,7 @@ TIMEOUT_S = 180
 ENVIRONMENT = {
     "ASAN_OPTIONS": "exitcode=99",
     "UBSAN_OPTIONS": "halt_on_error=1:print_stacktrace=1:exitcode=99",
-    "TSAN_OPTIONS": "halt_on_error=1:exitcode=99",
+    "TSAN_OPTIONS": f"halt_on_error=1:exitcode=99:suppressions='{ROOT}/tests/e2e/threads.supp'",
     "G_SLICE": "always-malloc",
 }
 needs_arrow = pytest.mark.skipif(
