@@ -93,6 +93,46 @@ def test_a_value_is_kept_or_its_row_rejected(davit, db, either_way):
     assert db.sql("SELECT DISTINCT UNIX_TIMESTAMP(c17), hex(c10) FROM t") == [(1, "E980")]
 
 
+def status(db, name):
+    return int(db.sql("SHOW GLOBAL STATUS LIKE %s", [name])[0][1])
+
+
+BULK_COLUMNS = {
+    "bigint unsigned": ["0", str(2**64 - 1)], "bigint": [str(-2**63), "1"], "year": ["0", "2155"],
+    "int unsigned": [str(2**32 - 1)], "bit(1)": ["true", "false"], "tinyint(1)": ["true"],
+    "bit(64)": ["49", str(2**64 - 1)], "float": ["3.4028235E38", "0.1"],
+    "double": ["4.9E-324", "0.30000000000000004"], "decimal(65,30)": [f"{'9' * 35}.{'9' * 30}"],
+    "decimal(5,2)": ["-1.50"], "enum('a','7')": ["7"], "set('a','b')": ['"a,b"', '""'],
+    "varchar(2) CHARACTER SET latin1": ["é€", '""'], "text": ["😀\\\t'", "x" * 300],
+    "blob": ["AFz/"], "json": ["[1]"], "time(1)": ["-838:59:59", "01:02:03.4"],
+    "date": ["0000-01-01", "9999-12-31", "1969-12-31"],
+    "datetime(6)": ["1969-12-31T23:59:59.999999", "0001-01-01T00:00:00"],
+    "timestamp(3) NULL": ["2024-02-29T01:02:03.004Z"]}
+
+
+@pytest.mark.parametrize("mode", ["insert", "upsert"])
+def test_clean_rows_go_in_bulk_and_come_back_the_same(davit, db, mode):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, fresh char(36) DEFAULT (uuid()), "
+           + ", ".join(f"c{i} {name}" for i, name in enumerate(BULK_COLUMNS)) + ")")
+    header = ",".join(["id", *(f"c{i}" for i in range(len(BULK_COLUMNS)))])
+    rows = [[i, *([*texts, ""][i % (len(texts) + 1)] for texts in BULK_COLUMNS.values())]
+            for i in range(60)]
+    before = status(db, "Com_stmt_execute"), status(db, "Com_rollback_to_savepoint")
+    assert load(davit, db, lines(header, rows), "--schema.mode", mode) == (60, 0, 0)
+    if "MariaDB" in db.sql("SELECT version()")[0][0]:
+        assert status(db, "Com_stmt_execute") > before[0]
+        assert status(db, "Com_rollback_to_savepoint") == before[1]
+    assert unload(davit, db, "-t", "t", "-m", header) == lines(header, rows)
+    assert db.sql("SELECT count(DISTINCT fresh) FROM t") == [(60,)]
+
+
+def test_a_value_that_bulk_would_cut_with_only_a_note_is_rejected(davit, db):
+    db.sql("CREATE TABLE t (id int, v tinytext)")
+    rows = [(i, "a" * 255 + " " * (i == 50)) for i in range(100)]
+    assert load(davit, db, lines("id,v", rows), code=1) == (99, 1, 0)
+    assert db.sql("SELECT count(*), sum(id = 50) FROM t") == [(99, 0)]
+
+
 def test_each_kind_of_warning_finds_its_row(davit, db, either_way):
     db.script("CREATE TABLE p (id int PRIMARY KEY)", "INSERT INTO p VALUES (1), (-1)",
               "CREATE TABLE t (id int PRIMARY KEY, n int CHECK (n > 0), "
@@ -239,14 +279,14 @@ def fill(db, declared, key):
     ("datetime(3)", "'2024-01-01' + INTERVAL i * 1.5 SECOND")])
 def test_ranges_hold_each_row_once_in_one_snapshot(davit, db, declared, key):
     fill(db, declared, key)
-    before = int(db.sql("SHOW GLOBAL STATUS LIKE 'Com_stmt_execute'")[0][1])
+    before = status(db, "Com_stmt_execute")
     with davit.start("unload", *db.options("t"), "--executor.threads", 4) as process:
         output = process.stdout.read(1)
         db.sql("DELETE FROM t WHERE n % 100 = 0")
         output += process.stdout.read()
         assert process.wait() == 0, process.stderr.read()
     assert sorted(int(line.split(b",")[1]) for line in output.split(b"\n")[1:-1]) == [*range(40000)]
-    assert int(db.sql("SHOW GLOBAL STATUS LIKE 'Com_stmt_execute'")[0][1]) > before + 2
+    assert status(db, "Com_stmt_execute") > before + 2
 
 
 def test_an_unload_resumes_and_needs_only_select(davit, db):

@@ -8,6 +8,8 @@
 #define DV_MYSQL_SAVEPOINT "SAVEPOINT davit"
 /* A piece ends with the row that passes this. */
 #define DV_MYSQL_PIECE_BYTES DV_MIB
+/* After a bad row, this many go in the ways that can tell which is bad. */
+#define DV_MYSQL_WARY_ROWS 100000
 
 typedef enum dv_mysql_verdict {
     DV_MYSQL_APPLIED, /* Each row has its outcome. */
@@ -28,10 +30,11 @@ typedef struct dv_mysql_sender {
     dv_mysql_link link;
     dv_mysql_method method;
     dv_buffer text;
+    dv_arena arena;
     GArray *sent; /* size_t: the rows in `text`. */
     char *loading;
     size_t warning_room; /* The warnings that the server keeps for a statement. */
-    size_t traced_rows;  /* How many more are to be streamed with markers. */
+    size_t wary_rows;    /* How many more are to go in those ways. */
 } dv_mysql_sender;
 
 static inline size_t dv_mysql_sent_row(const dv_mysql_sender *sender, size_t position)
@@ -39,7 +42,16 @@ static inline size_t dv_mysql_sent_row(const dv_mysql_sender *sender, size_t pos
     return g_array_index(sender->sent, size_t, position);
 }
 
-/* Both start with a row that is to be sent. */
+static inline bool dv_mysql_needs_default(const dv_mysql_target *target, const dv_cell *cell)
+{
+    return target->column->has_default &&
+           cell->tag <= (target->auto_increment ? DV_NULL : DV_UNSET);
+}
+
+/* These start with a row that is to be sent. The first needs the link's `bulk`, and returns false
+ * where it leaves the piece to the others. */
+bool dv_mysql_try_bulk(dv_mysql_sender *sender, dv_mysql_piece *piece, dv_mysql_verdict *verdict,
+                       dv_error *err);
 dv_mysql_verdict dv_mysql_try_stream(dv_mysql_sender *sender, dv_mysql_piece *piece, dv_error *err);
 dv_mysql_verdict dv_mysql_try_statements(dv_mysql_sender *sender, dv_mysql_method method,
                                          dv_mysql_piece *piece, dv_error *err);

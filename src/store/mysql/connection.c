@@ -6,6 +6,7 @@
 
 /* The smallest default of max_allowed_packet. */
 #define PLAIN_PACKET ((size_t)4 << 20)
+#define OLDEST_FOR_BULK 100600
 
 const dv_sql_dialect dv_mysql_dialect = {.name_quote = '`', .blob_open = "X'"};
 
@@ -58,6 +59,14 @@ static bool log_in(dv_mysql *store, dv_mysql_link *link, dv_error *err)
     return dv_mysql_fail(link->db, err);
 }
 
+static bool has_bulk_execution(MYSQL *db)
+{
+    unsigned long capabilities = 0;
+    mariadb_get_infov(db, MARIADB_CONNECTION_EXTENDED_SERVER_CAPABILITIES, &capabilities);
+    return mariadb_connection(db) && mysql_get_server_version(db) >= OLDEST_FOR_BULK &&
+           capabilities & MARIADB_CLIENT_STMT_BULK_OPERATIONS >> 32;
+}
+
 static bool learn_server(dv_mysql *store, MYSQL *db, dv_error *err)
 {
     g_autoptr(MYSQL_RES) result =
@@ -79,6 +88,7 @@ static bool learn_server(dv_mysql *store, MYSQL *db, dv_error *err)
     store->max_packet = g_ascii_strtoull(row[1], NULL, 10);
     store->takes_streams = g_strcmp0(row[2], "1") == 0;
     store->logs_statements = g_strcmp0(row[3], "1") == 0;
+    store->takes_bulk = !store->logs_statements && has_bulk_execution(db);
     return true;
 }
 
@@ -117,6 +127,7 @@ bool dv_mysql_connect(dv_mysql *store, const char *database, dv_mysql_link *link
 void dv_mysql_disconnect(dv_mysql_link *link)
 {
     g_clear_pointer(&link->db, mysql_close);
+    g_clear_pointer(&link->bulk, mysql_stmt_close);
 }
 
 MYSQL *dv_mysql_session(dv_mysql *store, dv_error *err)

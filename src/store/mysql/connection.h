@@ -11,7 +11,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(MYSQL_STMT, mysql_stmt_close)
 /* A session in UTC and UTF-8 that is strict about values. Zeroed is closed. It must not move. */
 typedef struct dv_mysql_link {
     MYSQL *db;
-    dv_slice stream; /* All that LOAD DATA LOCAL can get, whatever file the server names. */
+    MYSQL_STMT *bulk; /* A lane's INSERT, or NULL. */
+    dv_slice stream;  /* All that LOAD DATA LOCAL can get, whatever file the server names. */
 } dv_mysql_link;
 
 typedef struct dv_mysql {
@@ -28,7 +29,7 @@ typedef struct dv_mysql {
     /* Learned on the first connection. */
     const char *sql_mode;
     bool is_mariadb, skips_tls;
-    bool takes_streams, logs_statements;
+    bool takes_streams, takes_bulk, logs_statements;
     bool names_new_rows; /* INSERT takes an alias, in place of VALUES(). */
     size_t max_packet;
 } dv_mysql;

@@ -32,6 +32,13 @@ static void try_staging(dv_mysql_sender *sender)
         sender->method = DV_MYSQL_SINGLY;
 }
 
+/* A server that will not prepare it gets rows by the writer's method. */
+static void try_preparing(dv_mysql_sender *sender)
+{
+    g_autofree char *sql = dv_mysql_bulk_insert(sender->writer);
+    sender->link.bulk = dv_mysql_prepare(sender->link.db, sql, &(dv_error){0});
+}
+
 static bool set_up(dv_mysql_sender *sender, dv_error *err)
 {
     const dv_mysql_writer *writer = sender->writer;
@@ -55,6 +62,8 @@ static bool set_up(dv_mysql_sender *sender, dv_error *err)
     sender->warning_room = room;
     if (sender->method == DV_MYSQL_JOIN)
         try_staging(sender);
+    if (writer->tries_bulk)
+        try_preparing(sender);
     return dv_mysql_make_progress(writer, db, err);
 }
 
@@ -117,6 +126,7 @@ void dv_mysql_close_lane(dv_lane *base)
         return;
     give_up(lane);
     dv_buffer_clear(&lane->sender.text);
+    dv_arena_clear(&lane->sender.arena);
     g_array_unref(lane->sender.sent);
     g_free(lane->sender.loading);
     g_free(lane->mark.saved);
@@ -180,11 +190,20 @@ static dv_mysql_verdict attempt(dv_mysql_sender *sender, dv_mysql_piece *piece, 
     dv_mysql_method method = sender->method;
     sender->text.size = 0;
     g_array_set_size(sender->sent, 0);
+    dv_mysql_verdict verdict;
+    if (sender->link.bulk && sender->wary_rows == 0 &&
+        dv_mysql_try_bulk(sender, piece, &verdict, err))
+        return verdict;
     if (piece->end - piece->first == 1 ||
         (method == DV_MYSQL_JOIN && !is_worth_joining(sender->writer, piece)))
         method = DV_MYSQL_SINGLY;
-    return method == DV_MYSQL_STREAM ? dv_mysql_try_stream(sender, piece, err)
-                                     : dv_mysql_try_statements(sender, method, piece, err);
+    if (method == DV_MYSQL_STREAM)
+        return dv_mysql_try_stream(sender, piece, err);
+    verdict = dv_mysql_try_statements(sender, method, piece, err);
+    sender->wary_rows = verdict == DV_MYSQL_APPLIED
+                            ? sender->wary_rows - MIN(sender->wary_rows, sender->sent->len)
+                            : DV_MYSQL_WARY_ROWS;
+    return verdict;
 }
 
 /* Taking rows back costs as much as writing them, so pieces shrink where bad rows are common. */

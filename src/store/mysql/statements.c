@@ -153,7 +153,8 @@ void dv_mysql_add_conflict(dv_buffer *sql, const dv_mysql_writer *writer, const 
     else
         ADD(sql, writer->name, ".", first_key(writer));
     for (const dv_mysql_target *target = writer->targets; target->name; target++) {
-        if (writer->plan->mode == DV_IGNORE || target->is_key || dv_mysql_is_unset(target, shape))
+        if (writer->plan->mode == DV_IGNORE || target->is_key ||
+            (shape && dv_mysql_is_unset(target, shape)))
             continue;
         ADD(sql, ", ", target->name, " = ");
         add_new_value(sql, writer, target->name);
@@ -255,6 +256,17 @@ char *dv_mysql_term_text(const dv_term *term)
 {
     dv_buffer sql = {0};
     dv_mysql_add_term(&sql, term, NULL);
+    return finish(&sql);
+}
+
+char *dv_mysql_bulk_insert(const dv_mysql_writer *writer)
+{
+    dv_buffer sql = {0};
+    dv_mysql_add_insert(&sql, writer, writer->name);
+    for (const dv_mysql_target *target = writer->targets; target->name; target++)
+        ADD(&sql, target > writer->targets ? "," : "(", target->constant ? target->constant : "?");
+    ADD(&sql, ")");
+    dv_mysql_add_conflict(&sql, writer, NULL);
     return finish(&sql);
 }
 

@@ -20,6 +20,7 @@ bool dv_mysql_same_shape(const dv_mysql_writer *writer, const dv_cell *a, const 
 /* The parts of an INSERT: what comes before its rows, a row, and what comes after them. */
 void dv_mysql_add_insert(dv_buffer *sql, const dv_mysql_writer *writer, const char *table);
 void dv_mysql_add_row(dv_buffer *sql, const dv_mysql_writer *writer, const dv_cell *cells);
+/* `shape` is NULL where no cell is unset. */
 void dv_mysql_add_conflict(dv_buffer *sql, const dv_mysql_writer *writer, const dv_cell *shape);
 
 /* Makes DV_MYSQL_STAGE anew, with room for one row of each key. */
@@ -32,5 +33,6 @@ void dv_mysql_add_single(dv_buffer *sql, const dv_mysql_writer *writer, const dv
 
 /* The caller frees these. */
 char *dv_mysql_term_text(const dv_term *term);
+char *dv_mysql_bulk_insert(const dv_mysql_writer *writer);
 char *dv_mysql_loading(const dv_mysql_writer *writer);
 char *dv_mysql_clearing(const dv_mysql_writer *writer);

@@ -7,7 +7,6 @@
 #include "store/mysql/statements.h"
 #include "store/mysql/values.h"
 
-#define TRACED_ROWS 100000
 #define MAX_TRACED_PIECE 1023
 
 typedef struct complaint {
@@ -19,8 +18,7 @@ typedef struct complaint {
 static bool needs_default(const dv_mysql_writer *writer, const dv_cell *cells)
 {
     for (const dv_mysql_target *target = writer->targets; target->name; target++)
-        if (target->column->has_default && !target->constant &&
-            cells[target->value->slot].tag <= (target->auto_increment ? DV_NULL : DV_UNSET))
+        if (!target->constant && dv_mysql_needs_default(target, &cells[target->value->slot]))
             return true;
     return false;
 }
@@ -29,7 +27,7 @@ static bool needs_default(const dv_mysql_writer *writer, const dv_cell *cells)
 static bool encode(dv_mysql_sender *sender, dv_mysql_piece *piece)
 {
     dv_buffer *stream = &sender->text;
-    bool traced = sender->traced_rows > 0;
+    bool traced = sender->wary_rows > 0;
     size_t most = traced ? CLAMP(sender->warning_room / 2, 1, MAX_TRACED_PIECE) : SIZE_MAX;
     size_t i = piece->first;
     for (; i < piece->end && stream->size < DV_MYSQL_PIECE_BYTES && sender->sent->len < most; i++) {
@@ -96,12 +94,12 @@ static dv_mysql_verdict judge(dv_mysql_sender *sender, dv_write *write, dv_error
     MYSQL *db = sender->link.db;
     size_t rows = sender->sent->len, dropped = rows - mysql_affected_rows(db);
     size_t warned = mysql_warning_count(db);
-    bool traced = sender->traced_rows > 0;
+    bool traced = sender->wary_rows > 0;
     if (dropped == 0 && warned == (traced ? rows : 0)) {
-        sender->traced_rows -= MIN(sender->traced_rows, rows);
+        sender->wary_rows -= MIN(sender->wary_rows, rows);
         return DV_MYSQL_APPLIED;
     }
-    sender->traced_rows = TRACED_ROWS;
+    sender->wary_rows = DV_MYSQL_WARY_ROWS;
     if (!traced)
         return DV_MYSQL_AGAIN;
     g_autoptr(MYSQL_RES) warnings = dv_mysql_ask(db, err, "SHOW WARNINGS");

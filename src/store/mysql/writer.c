@@ -97,7 +97,7 @@ static bool matches_on_only_key(const dv_mysql_writer *writer)
 }
 
 /* LOAD DATA makes up a value that is missing, and gives a function only text. */
-static bool can_stream(const dv_mysql_writer *writer)
+static bool gives_plain_fields(const dv_mysql_writer *writer)
 {
     const dv_write_plan *plan = writer->plan;
     bool has_field = false;
@@ -107,7 +107,14 @@ static bool can_stream(const dv_mysql_writer *writer)
             return false;
         has_field |= assignment && assignment->value.kind == DV_TERM_SLOT;
     }
-    return has_field && writer->store->takes_streams && !writer->table->has_triggers;
+    return has_field && !writer->table->has_triggers;
+}
+
+static bool can_go_in_bulk(const dv_mysql_writer *writer)
+{
+    const dv_write_plan *plan = writer->plan;
+    return writer->store->takes_bulk && (plan->mode == DV_INSERT || plan->mode == DV_UPSERT) &&
+           !plan->table->query && writer->table->transactional && gives_plain_fields(writer);
 }
 
 static dv_mysql_method choose_method(const dv_mysql_writer *writer)
@@ -117,7 +124,7 @@ static dv_mysql_method choose_method(const dv_mysql_writer *writer)
         return DV_MYSQL_LIST;
     if (plan->table->query || !writer->table->transactional)
         return DV_MYSQL_SINGLY;
-    if (plan->mode == DV_INSERT && can_stream(writer))
+    if (plan->mode == DV_INSERT && writer->store->takes_streams && gives_plain_fields(writer))
         return DV_MYSQL_STREAM;
     if (inserts(plan))
         return DV_MYSQL_LIST;
@@ -285,6 +292,7 @@ dv_writer *dv_mysql_open_writer(dv_store *base, dv_write_plan *plan, const char 
                                 .turn = PTHREAD_MUTEX_INITIALIZER};
     list_targets(writer);
     writer->method = choose_method(writer);
+    writer->tries_bulk = can_go_in_bulk(writer);
     writer->guards_key = writer->table->unique_count > 1;
     if (!check_plan(writer, err) || !dv_mysql_open_progress(writer, job, err)) {
         dv_mysql_close_writer((dv_writer *)writer);

@@ -31,6 +31,7 @@ typedef struct dv_mysql_writer {
     const char *name;         /* Quoted. */
     dv_mysql_target *targets; /* Ends with one that has no name. */
     dv_mysql_method method;
+    bool tries_bulk; /* Before that method. */
     bool guards_key; /* A row may collide on a unique index that is not the key. */
     bool needs_utc;
     bool gives_ids;  /* To an AUTO_INCREMENT column, where 0 must then stay 0. */
