@@ -7,7 +7,9 @@ import cassandra_bench
 from bench import Bench, Contender, expect, summary
 from postgres_bench import COLUMNS, Events, server
 
-COPY, VERIFY = WORKS = ["Copy: PostgreSQL to PostgreSQL", "Verify: two PostgreSQL tables"]
+COPY, CEILING, VERIFY = WORKS = [
+    "Copy: PostgreSQL to PostgreSQL", "Copy: PostgreSQL to PostgreSQL, beside its ceiling",
+    "Verify: two PostgreSQL tables"]
 CASSANDRA = "Copy: Cassandra to Cassandra"
 
 
@@ -54,6 +56,12 @@ def run_postgres(bench: Bench) -> None:
         bench.compare(COPY, copy, Contender("psql \\copy into psql \\copy",
                                             ["sh", "-c", pipe, "sh", *events.psql],
                                             copy.check, copy.prepare), 2)
+        if bench.wants(CEILING):
+            with events.ready_made("original") as loads:
+                both = events.at_once(*events.discarding("original"), *loads)
+                bench.compare(CEILING, copy, Contender(
+                    "binary COPY into /dev/null, and ready-made", both, copy.check, copy.prepare),
+                    None)
         if not bench.wants(VERIFY):
             return
         bench.measure(copy)

@@ -19,6 +19,9 @@ LOAD = ("LOAD DATA LOCAL INFILE 'events.csv' INTO TABLE events FIELDS TERMINATED
         "OPTIONALLY ENCLOSED BY '\"' ESCAPED BY '' IGNORE 1 LINES "
         "(device, @ts, seq, kind, value, amount, @ok, note) "
         "SET ts = LEFT(@ts, 23), ok = (@ok = 'true')")
+READ = ("SELECT count(device), count(ts), count(seq), count(kind), count(value), count(amount), "
+        "count(ok), count(note) FROM events")
+CEILING = ", beside its ceiling"
 TOTALS = ("SELECT count(*), sum(seq), CAST(sum(amount) * 100 AS SIGNED), sum(char_length(note)) "
           "FROM events")
 
@@ -82,7 +85,8 @@ def compare_loads(bench: Bench, server: Server, suffix: str) -> None:
 
 
 def compare_unloads(bench: Bench, server: Server, suffix: str) -> None:
-    if not bench.wants(work := f"MariaDB: unload{suffix}"):
+    work = f"MariaDB: unload{suffix}"
+    if not bench.wants(work, work + CEILING):
         return
     server.create(KEYS[suffix])
     subprocess.run(server.command(LOAD), cwd=bench.data.events_csv().parent, check=True)
@@ -94,13 +98,21 @@ def compare_unloads(bench: Bench, server: Server, suffix: str) -> None:
         with (directory / "stdout").open("rb") as lines:
             expect(sum(1 for _ in lines), bench.data.rows)
 
+    def check_count(directory: Path) -> None:
+        expect(int((directory / "stdout").read_text().split()[0]), bench.data.rows)
+
     peer = Contender("mariadb --quick", server.command("SELECT * FROM events"), count_lines)
-    bench.compare(work, bench.davit("unload", *server.davit, "-url", "-", check=check), peer, 2)
+    davit = bench.davit("unload", *server.davit, "-url", "-", check=check)
+    bench.compare(work, davit, peer, 2)
+    # With no key, a table cannot be shared among connections.
+    if not suffix:
+        ceiling = Contender("every column read, none sent", server.command(READ), check_count)
+        bench.compare(work + CEILING, davit, ceiling, None)
 
 
 def run(bench: Bench) -> None:
     works = [f"MariaDB: {work}{suffix}" for work in ("load", "unload") for suffix in KEYS]
-    if not bench.wants(*works, "MariaDB: upsert"):
+    if not bench.wants(*works, "MariaDB: upsert", f"MariaDB: unload{CEILING}"):
         return
     with serving(bench) as server:
         for suffix in KEYS:
