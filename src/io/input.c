@@ -125,6 +125,11 @@ uint64_t dv_input_passed_over(const dv_input *input)
     return input->located.passed_over + input->members_passed_over;
 }
 
+int64_t dv_input_size(const dv_input *input)
+{
+    return input->total_bytes;
+}
+
 double dv_input_progress(const dv_input *input)
 {
     if (input->total_bytes <= 0)

@@ -61,6 +61,8 @@ bool dv_input_keep_files(dv_input *input, dv_file_predicate predicate, void *dat
 void dv_input_leave_members(dv_input *input, bool (*leaves)(const char *name, dv_notes *notes));
 /* Within a predicate: reads the whole file, for the checksum of its stored bytes. */
 bool dv_located_checksum(const dv_located *file, dv_checksum *checksum, dv_error *err);
+/* The stored bytes of all the files; negative where unknown. */
+int64_t dv_input_size(const dv_input *input);
 /* The share of the stored bytes that has been read; negative where unknown. */
 double dv_input_progress(const dv_input *input);
 

@@ -55,7 +55,9 @@ static const dv_option store_options[] = {
      .fallback = "4",
      .min = 1,
      .max = 256,
-     .help = "The most connections that move rows at once on PostgreSQL, MySQL and MongoDB."},
+     .help = "The most connections that move rows at once on PostgreSQL, MySQL and MongoDB. Unless "
+             "it is "
+             "given, the first two load files of up to 256 KiB in all on one."},
     {0},
 };
 

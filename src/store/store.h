@@ -169,6 +169,9 @@ struct dv_store_driver {
     /* Sets *found if the source is the target; or, with `indirectly`, if it reads any rows that
      * emptying the target would remove. If NULL, names alone are compared. */
     bool (*overlap)(const dv_ends *ends, bool indirectly, bool *found, dv_error *err);
+    /* Set where reading one store of this driver can keep another from writing: fails if it would.
+     */
+    bool (*check_locks)(dv_store *source, dv_store *target, dv_error *err);
     /* Set where tables are kept in another store: gives that store, and the table there. */
     const dv_table *(*beneath)(const dv_table *table, dv_store **store);
     /* Runs a user's statements. */

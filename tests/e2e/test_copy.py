@@ -79,6 +79,8 @@ def test_a_value_that_would_change_is_rejected_as_json(davit, value, reason):
     (("-t", "t", "--job.before", "delete from t"), "target.store.url"),
     (("-t", "t", "--target.store.url", "sqlite:davit.db", "--job.before", "delete from t"),
      "the same table"),
+    (("-t", "t", "--target.store.url", "sqlite:davit.db", "--target.schema.table", "u"),
+     "PRAGMA journal_mode = WAL"),
     (("-t", "t", *TO, "--job.incremental", "column"), "needs job.cursor"),
     (("-t", "t", *TO, "--job.incremental", "column", "--job.cursor", "a", "--schema.truncate",
       "true"), "passes over"),

@@ -35,7 +35,7 @@ def load(davit, db, text, *args, code=0, url=None):
     """Returns the numbers written, rejected and skipped."""
     davit.write("in.csv", text)
     summary = davit.summary("load", "-url", "in.csv", "-db", url or db.url, "-t", "t", *ANY_ERRORS,
-                            *args, code=code)
+                            "--store.maxConnections", 4, *args, code=code)
     return summary["written"], summary["rejected"], summary["skipped"]
 
 
@@ -131,6 +131,15 @@ def test_a_value_that_bulk_would_cut_with_only_a_note_is_rejected(davit, db):
     rows = [(i, "a" * 255 + " " * (i == 50)) for i in range(100)]
     assert load(davit, db, lines("id,v", rows), code=1) == (99, 1, 0)
     assert db.sql("SELECT count(*), sum(id = 50) FROM t") == [(99, 0)]
+
+
+def test_a_small_load_or_unload_makes_one_connection(davit, db):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY)")
+    davit.write("in.csv", lines("id", zip(range(0, 50_000, 50))))
+    before = status(db, "Connections")
+    davit("load", "-url", "in.csv", "-db", db.url, "-t", "t")
+    assert len(unload(davit, db).split()) == 1001
+    assert (status(db, "Connections") - before, db.tables()) == (2, ["t"])
 
 
 def test_each_kind_of_warning_finds_its_row(davit, db, either_way):

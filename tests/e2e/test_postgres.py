@@ -123,6 +123,15 @@ def test_a_value_that_would_change_is_rejected(davit, db, declared, good, bad):
     assert "SECRET" not in result.err
 
 
+@pytest.mark.parametrize("declared, item", [("name[]", "{%s}"), ("name[][]", "{{%s}}")])
+@pytest.mark.parametrize("mode", ["insert", "upsert"])
+def test_a_name_is_limited_in_bytes(davit, db, declared, item, mode):
+    db.sql(f"CREATE TABLE t (id int PRIMARY KEY, v {declared})")
+    fits, cut = item % ("é" * 31 + "n"), item % ("é" * 32)
+    load(davit, db, text_of(enumerate([fits, cut, fits])), "--schema.mode", mode, code=1)
+    assert db.sql("SELECT id, v::text FROM t ORDER BY id") == [(0, fits), (2, fits)]
+
+
 def test_arrays_load_as_postgresql_writes_them(davit, db):
     values = {"text[]": '{a,"b c",NULL,"NULL","q\\"\\\\",it\'s,1.50,true,"",\'a\'}', "int[]": "{}",
               "int[][]": "{{1,2},{3,NULL}}", "bool[]": "{t,f}", "bytea[]": '{"\\\\x00ff"}',

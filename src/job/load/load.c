@@ -103,12 +103,27 @@ bool dv_load(const dv_context *context, dv_error *err)
     return ok;
 }
 
+/* That the two are one table is the better reason, where it holds too. */
+static bool check_locks(dv_loader *l, const dv_table_source *source, dv_error *err)
+{
+    const dv_store_driver *driver = l->store->driver;
+    if (l->dry_run || driver != source->store->driver || !driver->check_locks)
+        return true;
+    dv_error locked;
+    if (driver->check_locks(source->store, l->store, &locked))
+        return true;
+    if (dv_find_table(l->settings, l->store, true, &l->table, err) &&
+        (!l->table || dv_check_ends_apart(source, l->store, l->table, err)))
+        *err = locked;
+    return false;
+}
+
 bool dv_load_table(const dv_context *context, dv_table_source *source, dv_error *err)
 {
     dv_loader l;
     bool ok =
         (dv_loader_open_alone(&l, context, source, true, err) || dv_fail_within(err, "target")) &&
-        load_sources(&l, err);
+        check_locks(&l, source, err) && load_sources(&l, err);
     dv_loader_close_ends(&l);
     ok = ok && (!l.state || dv_save_phase(l.state, DV_PHASE_FINISHED, err));
     close_state(&l);

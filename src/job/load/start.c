@@ -119,6 +119,21 @@ static bool has_same_shape(const decision *d)
     return d->at.checkpoint->marks[0].shape == d->shape && !differs(d, "query", query_of(d));
 }
 
+/* A connection and its commit cost more than these few rows do. */
+static size_t lanes_worth_opening(const decision *d)
+{
+    enum {
+        SMALL_INPUT_BYTES = 256 * 1024
+    };
+    const dv_input *input = d->at.sources->reading.input;
+    int64_t size = input ? dv_input_size(input) : -1;
+    bool is_small = size > 0 && size <= SMALL_INPUT_BYTES;
+    return is_small && d->at.traits->transactional &&
+                   !dv_setting_given(d->context->settings, "store.maxConnections")
+               ? 1
+               : d->at.traits->lanes;
+}
+
 static dv_start start_afresh(const decision *d, const char *why, dv_error *err)
 {
     if (d->at.only_asking)
@@ -126,7 +141,7 @@ static dv_start start_afresh(const decision *d, const char *why, dv_error *err)
     note_setting_out(d);
     if (why)
         dv_note(d->context->notes, DV_INFO, "Starting afresh: %s", why);
-    return dv_checkpoint_restart(d->at.checkpoint, d->at.traits->lanes, d->shape, err)
+    return dv_checkpoint_restart(d->at.checkpoint, lanes_worth_opening(d), d->shape, err)
                ? DV_START_AFRESH
                : DV_START_REFUSED;
 }

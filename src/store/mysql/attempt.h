@@ -33,6 +33,8 @@ typedef struct dv_mysql_sender {
     dv_arena arena;
     GArray *sent; /* size_t: the rows in `text`. */
     char *loading;
+    bool tries_bulk;
+    char *bulk_text;     /* Of the link's `bulk`. */
     size_t warning_room; /* The warnings that the server keeps for a statement. */
     size_t wary_rows;    /* How many more are to go in those ways. */
 } dv_mysql_sender;
@@ -42,14 +44,8 @@ static inline size_t dv_mysql_sent_row(const dv_mysql_sender *sender, size_t pos
     return g_array_index(sender->sent, size_t, position);
 }
 
-static inline bool dv_mysql_needs_default(const dv_mysql_target *target, const dv_cell *cell)
-{
-    return target->column->has_default &&
-           cell->tag <= (target->auto_increment ? DV_NULL : DV_UNSET);
-}
-
-/* These start with a row that is to be sent. The first needs the link's `bulk`, and returns false
- * where it leaves the piece to the others. */
+/* These start with a row that is to be sent. The first returns false where it leaves the
+ * piece to the others. */
 bool dv_mysql_try_bulk(dv_mysql_sender *sender, dv_mysql_piece *piece, dv_mysql_verdict *verdict,
                        dv_error *err);
 dv_mysql_verdict dv_mysql_try_stream(dv_mysql_sender *sender, dv_mysql_piece *piece, dv_error *err);

@@ -19,6 +19,14 @@ typedef union parameter {
 
 G_STATIC_ASSERT(sizeof(parameter) == sizeof(void *));
 
+/* Those of the statement for rows that leave the same cells unset as `shape` does. */
+typedef struct parameters {
+    const dv_cell *shape;
+    MYSQL_BIND *binds;
+    size_t *slots, count;
+    size_t *telling, telling_count; /* The slots in which unset differs from null. */
+} parameters;
+
 static enum enum_field_types wire_type(const dv_type *type)
 {
     switch (type->kind) {
@@ -63,33 +71,52 @@ static bool fits(enum enum_field_types wire, dv_tag tag)
     }
 }
 
-/* About the bytes that the row takes, and no fewer; 0 if it cannot go in bulk. */
-static size_t measure(const dv_mysql_writer *writer, const MYSQL_BIND *bind, const dv_cell *cells)
+static parameters list_parameters(const dv_mysql_writer *writer, const dv_cell *shape,
+                                  dv_arena *arena)
 {
-    size_t bytes = 0;
+    size_t most = writer->plan->assignment_count;
+    parameters p = {.shape = shape,
+                    .binds = dv_arena_new(arena, MYSQL_BIND, most),
+                    .slots = dv_arena_new(arena, size_t, most),
+                    .telling = dv_arena_new(arena, size_t, most)};
     for (const dv_mysql_target *target = writer->targets; target->name; target++) {
         if (target->constant)
             continue;
-        const dv_cell *cell = &cells[target->value->slot];
-        bool keeps_old = cell->tag == DV_UNSET && writer->plan->mode == DV_UPSERT;
-        if (dv_cell_is_absent(cell) ? keeps_old || dv_mysql_needs_default(target, cell)
-                                    : !fits(bind->buffer_type, cell->tag))
+        if (target->column->has_default || writer->plan->mode == DV_UPSERT)
+            p.telling[p.telling_count++] = target->value->slot;
+        if (dv_mysql_takes_default(target, shape))
+            continue;
+        p.binds[p.count].buffer_type = wire_type(target->column->type);
+        p.slots[p.count++] = target->value->slot;
+    }
+    return p;
+}
+
+/* About the bytes that the row takes; 0 if it cannot go with these parameters. */
+static size_t measure(const parameters *p, const dv_cell *cells)
+{
+    for (const size_t *slot = p->telling; slot < p->telling + p->telling_count; slot++)
+        if ((cells[*slot].tag == DV_UNSET) != (p->shape[*slot].tag == DV_UNSET))
+            return 0;
+    size_t bytes = 0;
+    for (size_t i = 0; i < p->count; i++) {
+        const dv_cell *cell = &cells[p->slots[i]];
+        if (!dv_cell_is_absent(cell) && !fits(p->binds[i].buffer_type, cell->tag))
             return 0;
         bytes += PARAMETER_BYTES + (dv_cell_has_bytes(cell) ? cell->size : 0);
-        bind++;
     }
     return bytes;
 }
 
 /* Lists the rows to send, and returns whether they are worth it. */
-static bool choose_rows(dv_mysql_sender *sender, const MYSQL_BIND *binds, dv_mysql_piece *piece)
+static bool choose_rows(dv_mysql_sender *sender, const parameters *p, dv_mysql_piece *piece)
 {
-    size_t room = sender->writer->store->max_packet / 4, bytes = 0, i = piece->first;
+    size_t room = sender->writer->store->max_packet / 2, bytes = 0, i = piece->first;
     bool cut_short = false;
     for (; i < piece->end && bytes < DV_MYSQL_PIECE_BYTES; i++) {
         if (piece->write->rows[i].outcome != DV_ROW_DONE)
             continue;
-        size_t size = measure(sender->writer, binds, piece->write->rows[i].cells);
+        size_t size = measure(p, piece->write->rows[i].cells);
         cut_short = size == 0;
         if (cut_short || bytes + size > room)
             break;
@@ -151,40 +178,59 @@ static void set_parameter(dv_mysql_sender *sender, const MYSQL_BIND *bind, size_
     }
 }
 
-static void fill(dv_mysql_sender *sender, MYSQL_BIND *binds, const dv_write *write)
+static void fill(dv_mysql_sender *sender, const parameters *p, const dv_write *write)
 {
     size_t rows = sender->sent->len;
-    for (size_t i = 0; i < mysql_stmt_param_count(sender->link.bulk); i++) {
-        binds[i].buffer = dv_arena_alloc(&sender->arena, rows * sizeof(parameter));
-        binds[i].length = dv_arena_alloc(&sender->arena, rows * sizeof(unsigned long));
-        binds[i].u.indicator = dv_arena_alloc(&sender->arena, rows);
+    for (MYSQL_BIND *bind = p->binds; bind < p->binds + p->count; bind++) {
+        bind->buffer = dv_arena_alloc(&sender->arena, rows * sizeof(parameter));
+        bind->length = dv_arena_alloc(&sender->arena, rows * sizeof(unsigned long));
+        bind->u.indicator = dv_arena_alloc(&sender->arena, rows);
     }
     for (size_t position = 0; position < rows; position++) {
         const dv_cell *cells = write->rows[dv_mysql_sent_row(sender, position)].cells;
-        const MYSQL_BIND *bind = binds;
-        for (const dv_mysql_target *target = sender->writer->targets; target->name; target++)
-            if (!target->constant)
-                set_parameter(sender, bind++, position, &cells[target->value->slot]);
+        for (size_t i = 0; i < p->count; i++)
+            set_parameter(sender, &p->binds[i], position, &cells[p->slots[i]]);
     }
 }
 
-static dv_mysql_verdict execute(dv_mysql_sender *sender, MYSQL_BIND *binds, dv_error *err)
+static bool prepare(dv_mysql_sender *sender, const dv_cell *shape, dv_error *err)
+{
+    g_autofree char *sql = dv_mysql_bulk_insert(sender->writer, shape);
+    if (sender->link.bulk && strcmp(sql, sender->bulk_text) == 0)
+        return true;
+    g_clear_pointer(&sender->link.bulk, mysql_stmt_close);
+    sender->link.bulk = dv_mysql_prepare(sender->link.db, sql, err);
+    g_free(sender->bulk_text);
+    sender->bulk_text = g_steal_pointer(&sql);
+    return sender->link.bulk != NULL;
+}
+
+static bool execute(dv_mysql_sender *sender, const parameters *p, dv_error *err)
 {
     MYSQL_STMT *statement = sender->link.bulk;
     unsigned rows = sender->sent->len;
+    if (mysql_stmt_attr_set(statement, STMT_ATTR_ARRAY_SIZE, &rows) ||
+        mysql_stmt_bind_param(statement, p->binds) || mysql_stmt_execute(statement))
+        return dv_mysql_statement_fail(statement, err);
+    bool all_there =
+        sender->writer->plan->mode == DV_UPSERT || mysql_stmt_affected_rows(statement) == rows;
+    return (all_there && mysql_warning_count(sender->link.db) == 0) ||
+           dv_reject(err, "a row was changed");
+}
+
+static dv_mysql_verdict send_rows(dv_mysql_sender *sender, const parameters *p, dv_error *err)
+{
     if (!dv_mysql_run(sender->link.db, DV_MYSQL_SAVEPOINT, err))
         return DV_MYSQL_FAILED;
-    if (mysql_stmt_attr_set(statement, STMT_ATTR_ARRAY_SIZE, &rows) ||
-        mysql_stmt_bind_param(statement, binds) || mysql_stmt_execute(statement)) {
-        dv_mysql_statement_fail(statement, err);
-        if (err->fault == DV_TRANSIENT)
-            return DV_MYSQL_FAILED;
-    } else if (mysql_warning_count(sender->link.db) == 0 &&
-               (sender->writer->plan->mode == DV_UPSERT ||
-                mysql_stmt_affected_rows(statement) == rows)) {
+    if (prepare(sender, p->shape, err) && execute(sender, p, err))
         return DV_MYSQL_APPLIED;
-    }
-    sender->wary_rows = DV_MYSQL_WARY_ROWS;
+    if (err->fault == DV_TRANSIENT)
+        return DV_MYSQL_FAILED;
+    /* The other methods meet the same fault, unless it is only that of prepared statements. */
+    if (err->fault == DV_BAD_ROW)
+        sender->wary_rows = DV_MYSQL_WARY_ROWS;
+    else
+        sender->tries_bulk = false;
     return DV_MYSQL_AGAIN;
 }
 
@@ -192,15 +238,11 @@ bool dv_mysql_try_bulk(dv_mysql_sender *sender, dv_mysql_piece *piece, dv_mysql_
                        dv_error *err)
 {
     dv_arena_reset(&sender->arena);
-    MYSQL_BIND *binds =
-        dv_arena_new(&sender->arena, MYSQL_BIND, mysql_stmt_param_count(sender->link.bulk));
-    MYSQL_BIND *bind = binds;
-    for (const dv_mysql_target *target = sender->writer->targets; target->name; target++)
-        if (!target->constant)
-            bind++->buffer_type = wire_type(target->column->type);
-    if (!choose_rows(sender, binds, piece))
+    parameters p =
+        list_parameters(sender->writer, piece->write->rows[piece->first].cells, &sender->arena);
+    if (!choose_rows(sender, &p, piece))
         return false;
-    fill(sender, binds, piece->write);
-    *verdict = execute(sender, binds, err);
+    fill(sender, &p, piece->write);
+    *verdict = send_rows(sender, &p, err);
     return true;
 }

@@ -8,7 +8,8 @@
 #define PLAIN_PACKET ((size_t)4 << 20)
 #define OLDEST_FOR_BULK 100600
 
-const dv_sql_dialect dv_mysql_dialect = {.name_quote = '`', .blob_open = "X'"};
+const dv_sql_dialect dv_mysql_dialect = {
+    .name_quote = '`', .blob_open = "X'", .now = "UTC_TIMESTAMP(6)"};
 
 /* Those that a user's SQL or a table's owner may count on, and that change no value. */
 static const char *const kept_modes[] = {"ANSI_QUOTES", "PIPES_AS_CONCAT", "IGNORE_SPACE",
@@ -40,12 +41,17 @@ static int explain_stream(G_GNUC_UNUSED void *stream, char *out, unsigned room)
     return CR_UNKNOWN_ERROR;
 }
 
+static void serve_streams(dv_mysql_link *link)
+{
+    mysql_set_local_infile_handler(link->db, open_stream, read_stream, end_stream, explain_stream,
+                                   link);
+}
+
 static bool log_in(dv_mysql *store, dv_mysql_link *link, dv_error *err)
 {
     const dv_mysql_address *address = &store->address;
     link->db = mysql_init(NULL);
-    mysql_set_local_infile_handler(link->db, open_stream, read_stream, end_stream, explain_stream,
-                                   link);
+    serve_streams(link);
     if (dv_mysql_dial(link->db, address, !store->skips_tls))
         return address->tls < DV_MYSQL_TLS_REQUIRED || mysql_get_ssl_cipher(link->db) ||
                dv_fail(err, "the server has no TLS, which ssl-mode asks for");
@@ -128,6 +134,34 @@ void dv_mysql_disconnect(dv_mysql_link *link)
 {
     g_clear_pointer(&link->db, mysql_close);
     g_clear_pointer(&link->bulk, mysql_stmt_close);
+}
+
+static void move(dv_mysql_link *from, dv_mysql_link *to)
+{
+    to->db = g_steal_pointer(&from->db);
+    if (to->db)
+        serve_streams(to);
+}
+
+bool dv_mysql_borrow(dv_mysql *store, const char *database, dv_mysql_link *link, dv_error *err)
+{
+    dv_mysql_disconnect(link);
+    pthread_mutex_lock(&store->lock);
+    if (database)
+        move(&store->link, link);
+    pthread_mutex_unlock(&store->lock);
+    return (link->db && mysql_select_db(link->db, database) == 0) ||
+           dv_mysql_connect(store, database, link, err);
+}
+
+void dv_mysql_give_back(dv_mysql *store, dv_mysql_link *link)
+{
+    pthread_mutex_lock(&store->lock);
+    if (link->db && !store->link.db && mysql_reset_connection(link->db) == 0 &&
+        set_up(store, link->db, store->address.database, &(dv_error){0}))
+        move(link, &store->link);
+    pthread_mutex_unlock(&store->lock);
+    dv_mysql_disconnect(link);
 }
 
 MYSQL *dv_mysql_session(dv_mysql *store, dv_error *err)

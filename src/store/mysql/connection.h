@@ -1,6 +1,8 @@
 /* The store, and its sessions. A link belongs to one thread at a time. */
 #pragma once
 
+#include <pthread.h>
+
 #include "store/mysql/address.h"
 #include "store/mysql/faults.h"
 #include "store/sql/text.h"
@@ -24,6 +26,7 @@ typedef struct dv_mysql {
     size_t max_connections;
     bool plain; /* store.mysql.plain: the session is left as it is, and nothing is learned. */
     dv_mysql_link link;
+    pthread_mutex_t lock; /* For `link`, while lanes run. */
     dv_arena arena;
 
     /* Learned on the first connection. */
@@ -39,6 +42,11 @@ extern const dv_sql_dialect dv_mysql_dialect;
 /* Closes the link first. `database` is NULL for that of the URL. */
 bool dv_mysql_connect(dv_mysql *store, const char *database, dv_mysql_link *link, dv_error *err);
 void dv_mysql_disconnect(dv_mysql_link *link);
+/* As dv_mysql_connect, but takes over the store's own connection if it has one. With TLS, a new one
+ * costs more than a thousand rows do. */
+bool dv_mysql_borrow(dv_mysql *store, const char *database, dv_mysql_link *link, dv_error *err);
+/* Closes the link, or makes it the store's own, as new, if that has none. */
+void dv_mysql_give_back(dv_mysql *store, dv_mysql_link *link);
 /* The store's own session, made again if it has been idle too long or was lost. */
 MYSQL *dv_mysql_session(dv_mysql *store, dv_error *err);
 

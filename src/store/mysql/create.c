@@ -2,6 +2,7 @@
 
 #include "store/mysql/catalog.h"
 #include "store/mysql/types.h"
+#include "store/sql/create.h"
 
 /* Keys that differ in case, accents or trailing spaces must stay different. */
 static const char *exact_collation(const dv_mysql *store)
@@ -20,24 +21,13 @@ static bool is_text(const char *declared)
 static dv_table *imagine(dv_mysql *store, const dv_table *existing, const dv_table *wanted)
 {
     dv_arena *arena = &store->arena;
-    size_t old_count = existing ? existing->column_count : 0;
-    dv_table *table = dv_arena_new(arena, dv_table, 1);
+    dv_column *columns;
+    dv_table *table = dv_sql_draft_table(existing, wanted, &columns, arena);
     dv_mysql_table *native = dv_arena_new(arena, dv_mysql_table, 1);
-    dv_column *columns = dv_arena_new(arena, dv_column, old_count + wanted->column_count);
-    size_t *key = dv_arena_new(arena, size_t, wanted->key_count);
-    for (size_t i = 0; i < wanted->key_count; i++)
-        key[i] = wanted->key[i];
-    *table = existing ? *existing
-                      : (dv_table){.name = dv_arena_copy(arena, dv_slice_of(wanted->name)),
-                                   .key = key,
-                                   .key_count = wanted->key_count};
     *native = (dv_mysql_table){
-        .columns = dv_arena_new(arena, dv_mysql_column, old_count + wanted->column_count),
+        .columns = dv_arena_new(arena, dv_mysql_column, table->column_count + wanted->column_count),
         .transactional = true,
         .imagined = true};
-    for (size_t i = 0; i < old_count; i++)
-        columns[i] = existing->columns[i];
-    table->columns = columns;
     table->native = native;
     for (const dv_column *column = wanted->columns; column < wanted->columns + wanted->column_count;
          column++) {
@@ -74,11 +64,8 @@ static char *statement_for(const dv_mysql *store, const dv_table *existing, cons
         g_string_append(sql, i > first ? ", " : existing ? " ADD (" : " (");
         add_definition(sql, store, &table->columns[i]);
     }
-    if (!existing && table->key_count > 0) {
-        g_string_append(sql, ", PRIMARY KEY (");
-        dv_sql_add_columns(sql, &dv_mysql_dialect, table, table->key, table->key_count);
-        g_string_append_c(sql, ')');
-    }
+    if (!existing)
+        dv_sql_add_primary_key(sql, &dv_mysql_dialect, table, ", ");
     g_string_append(sql, existing ? ")" : ") ENGINE = InnoDB");
     return g_string_free(sql, FALSE);
 }

@@ -7,6 +7,7 @@
 #include "store/mysql/progress.h"
 #include "store/mysql/statements.h"
 #include "store/mysql/values.h"
+#include "store/sql/statement.h"
 
 /* Rows to a piece. The most is what AUTO_INCREMENT hands out with none left over. */
 #define MIN_PIECE 32
@@ -19,6 +20,7 @@ typedef struct mysql_lane {
     dv_mysql_mark mark;
     size_t piece_rows;
     bool in_transaction, has_turn;
+    bool borrows; /* The store's connection. */
 } mysql_lane;
 
 /* Leaves a temporary table for the first piece to drop, if this user may make one. */
@@ -32,18 +34,12 @@ static void try_staging(dv_mysql_sender *sender)
         sender->method = DV_MYSQL_SINGLY;
 }
 
-/* A server that will not prepare it gets rows by the writer's method. */
-static void try_preparing(dv_mysql_sender *sender)
-{
-    g_autofree char *sql = dv_mysql_bulk_insert(sender->writer);
-    sender->link.bulk = dv_mysql_prepare(sender->link.db, sql, &(dv_error){0});
-}
-
 static bool set_up(dv_mysql_sender *sender, dv_error *err)
 {
     const dv_mysql_writer *writer = sender->writer;
     MYSQL *db = sender->link.db;
     sender->method = writer->method;
+    sender->tries_bulk = writer->tries_bulk;
     if (writer->store->plain)
         return !writer->needs_utc || dv_mysql_run(db, "SET time_zone = '+00:00'", err);
     dv_error denied;
@@ -62,8 +58,6 @@ static bool set_up(dv_mysql_sender *sender, dv_error *err)
     sender->warning_room = room;
     if (sender->method == DV_MYSQL_JOIN)
         try_staging(sender);
-    if (writer->tries_bulk)
-        try_preparing(sender);
     return dv_mysql_make_progress(writer, db, err);
 }
 
@@ -71,9 +65,12 @@ static bool connect_lane(mysql_lane *lane, dv_error *err)
 {
     dv_mysql_sender *sender = &lane->sender;
     const dv_mysql_writer *writer = sender->writer;
-    if (sender->link.db ||
-        (dv_mysql_connect(writer->store, writer->plan->table->keyspace, &sender->link, err) &&
-         set_up(sender, err)))
+    if (sender->link.db)
+        return true;
+    const char *database = writer->plan->table->keyspace;
+    if ((lane->borrows ? dv_mysql_borrow : dv_mysql_connect)(writer->store, database, &sender->link,
+                                                             err) &&
+        set_up(sender, err))
         return true;
     dv_mysql_disconnect(&sender->link);
     return false;
@@ -89,7 +86,8 @@ dv_lane *dv_mysql_open_lane(dv_writer *base, size_t index, G_GNUC_UNUSED dv_erro
                    .sent = g_array_new(FALSE, FALSE, sizeof(size_t)),
                    .loading = writer->method == DV_MYSQL_STREAM ? dv_mysql_loading(writer) : NULL},
         .mark = {index, index < writer->marks->len ? g_strdup(writer->marks->pdata[index]) : NULL},
-        .piece_rows = MAX_PIECE};
+        .piece_rows = MAX_PIECE,
+        .borrows = index == 0 && writer->job && !writer->store->plain};
     return (dv_lane *)lane;
 }
 
@@ -124,11 +122,15 @@ void dv_mysql_close_lane(dv_lane *base)
     mysql_lane *lane = (mysql_lane *)base;
     if (!lane)
         return;
-    give_up(lane);
+    dv_mysql_rollback(base);
+    if (lane->borrows)
+        dv_mysql_give_back(lane->sender.writer->store, &lane->sender.link);
+    dv_mysql_disconnect(&lane->sender.link);
     dv_buffer_clear(&lane->sender.text);
     dv_arena_clear(&lane->sender.arena);
     g_array_unref(lane->sender.sent);
     g_free(lane->sender.loading);
+    g_free(lane->sender.bulk_text);
     g_free(lane->mark.saved);
     g_free(lane->mark.doubted);
     g_free(lane);
@@ -191,7 +193,7 @@ static dv_mysql_verdict attempt(dv_mysql_sender *sender, dv_mysql_piece *piece, 
     sender->text.size = 0;
     g_array_set_size(sender->sent, 0);
     dv_mysql_verdict verdict;
-    if (sender->link.bulk && sender->wary_rows == 0 &&
+    if (sender->tries_bulk && sender->wary_rows == 0 &&
         dv_mysql_try_bulk(sender, piece, &verdict, err))
         return verdict;
     if (piece->end - piece->first == 1 ||
@@ -269,7 +271,8 @@ bool dv_mysql_write(dv_lane *base, dv_write *write, dv_error *err)
 bool dv_mysql_clear(dv_lane *base, dv_error *err)
 {
     mysql_lane *lane = (mysql_lane *)base;
-    g_autofree char *sql = dv_mysql_clearing(lane->sender.writer);
+    const dv_write_plan *plan = lane->sender.writer->plan;
+    g_autofree char *sql = dv_sql_deletion(&dv_mysql_dialect, plan->table, plan->replace_where);
     if (begin(lane, err) && dv_mysql_run(lane->sender.link.db, sql, err))
         return true;
     give_up(lane);

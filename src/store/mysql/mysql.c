@@ -35,6 +35,7 @@ static dv_store *open_store(const char *url, const dv_settings *settings, dv_acc
         .base.driver = &dv_mysql_store,
         .access = access,
         .notes = notes,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
         .plain = access != DV_ACCESS_READ && dv_setting_bool(settings, "store.mysql.plain"),
         .max_connections = (size_t)dv_setting_integer(settings, "store.maxConnections")};
     bool understood = dv_mysql_read_url(url, &store->address, &store->arena, err);

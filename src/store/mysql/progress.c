@@ -85,9 +85,8 @@ void dv_mysql_close_progress(dv_mysql_writer *writer)
     dv_mysql_run(db, "UNLOCK TABLES; SET lock_wait_timeout = DEFAULT", &ignored);
 }
 
-bool dv_mysql_read_progress(dv_writer *base, GPtrArray *marks, dv_error *err)
+static bool read_marks(dv_mysql_writer *writer, GPtrArray *marks, dv_error *err)
 {
-    dv_mysql_writer *writer = (dv_mysql_writer *)base;
     MYSQL *db = dv_mysql_session(writer->store, err);
     if (!db)
         return false;
@@ -108,6 +107,15 @@ bool dv_mysql_read_progress(dv_writer *base, GPtrArray *marks, dv_error *err)
         writer->marks->pdata[lane] = g_strdup(row[0]);
     }
     return true;
+}
+
+bool dv_mysql_read_progress(dv_writer *base, GPtrArray *marks, dv_error *err)
+{
+    dv_mysql_writer *writer = (dv_mysql_writer *)base;
+    pthread_mutex_lock(&writer->store->lock);
+    bool ok = read_marks(writer, marks, err);
+    pthread_mutex_unlock(&writer->store->lock);
+    return ok;
 }
 
 bool dv_mysql_drop_progress(dv_writer *base, dv_error *err)

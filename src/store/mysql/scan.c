@@ -70,15 +70,6 @@ static size_t add_to_selection(mysql_scan *scan, GString *sql, const dv_term *te
     return scan->width++;
 }
 
-static size_t find_in_selection(const dv_read_plan *plan, const char *column)
-{
-    size_t i = 0;
-    while (i < plan->selection_count && (plan->selection[i].kind != DV_TERM_COLUMN ||
-                                         strcmp(plan->selection[i].text, column) != 0))
-        i++;
-    return i;
-}
-
 static bool select_from_table(mysql_scan *scan, MYSQL *db, dv_error *err)
 {
     const dv_read_plan *plan = scan->plan;
@@ -86,9 +77,9 @@ static bool select_from_table(mysql_scan *scan, MYSQL *db, dv_error *err)
     for (size_t i = 0; i < plan->selection_count; i++)
         scan->sources[i] = add_to_selection(scan, sql, &plan->selection[i]);
     for (size_t i = 0; i < scan->key_count; i++) {
-        dv_term part = {.kind = DV_TERM_COLUMN,
-                        .text = plan->table->columns[plan->table->key[i]].name};
-        size_t found = find_in_selection(plan, part.text);
+        const dv_column *column = &plan->table->columns[plan->table->key[i]];
+        dv_term part = {.kind = DV_TERM_COLUMN, .text = column->name};
+        size_t found = dv_sql_find_selected(plan, column);
         scan->sources[plan->selection_count + i] =
             found < plan->selection_count ? found : add_to_selection(scan, sql, &part);
     }
@@ -110,7 +101,10 @@ static bool select_from_table(mysql_scan *scan, MYSQL *db, dv_error *err)
 static bool add_cursor(mysql_scan *scan, dv_error *err)
 {
     mysql_cursor *cursor = &scan->cursors[scan->cursor_count];
-    if (!dv_mysql_connect(scan->store, scan->plan->table->keyspace, &cursor->link, err))
+    /* A store that writes may be using its connection on another thread. */
+    bool borrows = scan->store->access == DV_ACCESS_READ;
+    if (!(borrows ? dv_mysql_borrow : dv_mysql_connect)(scan->store, scan->plan->table->keyspace,
+                                                        &cursor->link, err))
         return false;
     cursor->scan = scan;
     scan->cursor_count++;

@@ -30,10 +30,8 @@ static void add_function_name(dv_buffer *sql, const char *name)
 
 static void add_call(dv_buffer *sql, const dv_term *call, const dv_cell *cells)
 {
-    if (!call->qualifier && call->argument_count == 0 &&
-        (g_ascii_strcasecmp(call->text, "now") == 0 ||
-         g_ascii_strcasecmp(call->text, "currentTimestamp") == 0)) {
-        ADD(sql, "UTC_TIMESTAMP(6)");
+    if (dv_sql_is_now(call)) {
+        ADD(sql, dv_mysql_dialect.now);
         return;
     }
     if (call->qualifier) {
@@ -103,8 +101,7 @@ void dv_mysql_add_row(dv_buffer *sql, const dv_mysql_writer *writer, const dv_ce
     for (const dv_mysql_target *target = writer->targets; target->name; target++) {
         if (target > writer->targets)
             dv_buffer_add_byte(sql, ',');
-        if (dv_mysql_is_unset(target, cells) && target->column->has_default &&
-            !target->auto_increment)
+        if (dv_mysql_takes_default(target, cells))
             ADD(sql, "DEFAULT");
         else
             add_value(sql, target, cells);
@@ -153,8 +150,7 @@ void dv_mysql_add_conflict(dv_buffer *sql, const dv_mysql_writer *writer, const 
     else
         ADD(sql, writer->name, ".", first_key(writer));
     for (const dv_mysql_target *target = writer->targets; target->name; target++) {
-        if (writer->plan->mode == DV_IGNORE || target->is_key ||
-            (shape && dv_mysql_is_unset(target, shape)))
+        if (writer->plan->mode == DV_IGNORE || target->is_key || dv_mysql_is_unset(target, shape))
             continue;
         ADD(sql, ", ", target->name, " = ");
         add_new_value(sql, writer, target->name);
@@ -259,14 +255,17 @@ char *dv_mysql_term_text(const dv_term *term)
     return finish(&sql);
 }
 
-char *dv_mysql_bulk_insert(const dv_mysql_writer *writer)
+char *dv_mysql_bulk_insert(const dv_mysql_writer *writer, const dv_cell *shape)
 {
     dv_buffer sql = {0};
     dv_mysql_add_insert(&sql, writer, writer->name);
-    for (const dv_mysql_target *target = writer->targets; target->name; target++)
-        ADD(&sql, target > writer->targets ? "," : "(", target->constant ? target->constant : "?");
+    for (const dv_mysql_target *target = writer->targets; target->name; target++) {
+        const char *field = dv_mysql_takes_default(target, shape) ? "DEFAULT" : "?";
+        ADD(&sql, target > writer->targets ? "," : "(",
+            target->constant ? target->constant : field);
+    }
     ADD(&sql, ")");
-    dv_mysql_add_conflict(&sql, writer, NULL);
+    dv_mysql_add_conflict(&sql, writer, shape);
     return finish(&sql);
 }
 
@@ -307,11 +306,4 @@ char *dv_mysql_loading(const dv_mysql_writer *writer)
     dv_buffer_add(&sql, sets.data, sets.size);
     dv_buffer_clear(&sets);
     return finish(&sql);
-}
-
-char *dv_mysql_clearing(const dv_mysql_writer *writer)
-{
-    const char *condition = writer->plan->replace_where;
-    return g_strdup_printf("DELETE FROM %s WHERE (%s\n)", writer->name,
-                           condition ? condition : "TRUE");
 }

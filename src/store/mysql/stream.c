@@ -18,7 +18,8 @@ typedef struct complaint {
 static bool needs_default(const dv_mysql_writer *writer, const dv_cell *cells)
 {
     for (const dv_mysql_target *target = writer->targets; target->name; target++)
-        if (!target->constant && dv_mysql_needs_default(target, &cells[target->value->slot]))
+        if (target->column->has_default && !target->constant &&
+            cells[target->value->slot].tag <= (target->auto_increment ? DV_NULL : DV_UNSET))
             return true;
     return false;
 }

@@ -11,11 +11,6 @@
 #define KEY_RUN_BITS 12
 #define LANE_MEMORY (2 * DV_MIB)
 
-static bool inserts(const dv_write_plan *plan)
-{
-    return plan->mode != DV_UPDATE && plan->mode != DV_DELETE;
-}
-
 static void list_targets(dv_mysql_writer *writer)
 {
     const dv_write_plan *plan = writer->plan;
@@ -126,7 +121,7 @@ static dv_mysql_method choose_method(const dv_mysql_writer *writer)
         return DV_MYSQL_SINGLY;
     if (plan->mode == DV_INSERT && writer->store->takes_streams && gives_plain_fields(writer))
         return DV_MYSQL_STREAM;
-    if (inserts(plan))
+    if (dv_sql_inserts(plan))
         return DV_MYSQL_LIST;
     return key_is_unique(writer) && !rows_interact(writer) && !writer->store->logs_statements
                ? DV_MYSQL_JOIN
@@ -138,13 +133,11 @@ static bool separates_rows(const dv_mysql_writer *writer, size_t column)
 {
     const dv_write_plan *plan = writer->plan;
     const dv_mysql_table *table = writer->table;
-    const dv_assignment *assignment = dv_sql_assignment(plan, column);
-    if (!assignment || assignment->value.kind != DV_TERM_SLOT ||
-        !table->columns[column].compares_exactly ||
-        (assignment->column->has_default && !table->columns[column].auto_increment) ||
+    if (!dv_sql_slot_of(plan, column) || !table->columns[column].compares_exactly ||
+        (plan->table->columns[column].has_default && !table->columns[column].auto_increment) ||
         (plan->mode != DV_INSERT && !has_column(plan->key, plan->key_count, column)))
         return false;
-    for (size_t i = 0; inserts(plan) && i < table->unique_count; i++)
+    for (size_t i = 0; dv_sql_inserts(plan) && i < table->unique_count; i++)
         if (!has_column(table->unique[i].columns, table->unique[i].count, column))
             return false;
     return true;
@@ -167,7 +160,7 @@ static void deal_rows(dv_mysql_writer *writer, dv_write_traits *traits)
     traits->lanes = 1;
     if (rows_interact(writer) || !table->transactional)
         return;
-    for (size_t i = 0; inserts(plan) && i < plan->table->column_count; i++)
+    for (size_t i = 0; dv_sql_inserts(plan) && i < plan->table->column_count; i++)
         if (table->columns[i].auto_increment && !dv_sql_assignment(plan, i))
             return;
     dv_mysql_index index = {(size_t *)plan->key, plan->key_count, false};
@@ -176,7 +169,7 @@ static void deal_rows(dv_mysql_writer *writer, dv_write_traits *traits)
     size_t *key = dv_arena_new(&writer->store->arena, size_t, index.count);
     for (size_t i = 0; i < index.count; i++)
         if (separates_rows(writer, index.columns[i]))
-            key[traits->key_count++] = dv_sql_assignment(plan, index.columns[i])->value.slot;
+            key[traits->key_count++] = *dv_sql_slot_of(plan, index.columns[i]);
     traits->key = key;
     if (traits->key_count == 1 && index.count == 1 &&
         plan->slots[key[0]].type->kind == DV_KIND_INTEGER) {
@@ -193,12 +186,7 @@ static bool fills_unique_index(const dv_mysql_writer *writer)
 {
     for (size_t i = 0; i < writer->table->unique_count; i++) {
         const dv_mysql_index *index = &writer->table->unique[i];
-        bool filled = !index->partial;
-        for (size_t part = 0; filled && part < index->count; part++) {
-            const dv_assignment *assignment = dv_sql_assignment(writer->plan, index->columns[part]);
-            filled = assignment && assignment->value.kind == DV_TERM_SLOT;
-        }
-        if (filled)
+        if (!index->partial && dv_sql_slots_fill(writer->plan, index->columns, index->count))
             return true;
     }
     return false;
@@ -210,7 +198,9 @@ static bool check_statements(const dv_mysql_writer *writer, MYSQL *db, dv_error 
     const dv_write_plan *plan = writer->plan;
     if (mysql_select_db(db, plan->table->keyspace))
         return dv_mysql_fail(db, err);
-    g_autofree char *clearing = plan->replaces ? dv_mysql_clearing(writer) : NULL;
+    g_autofree char *clearing =
+        plan->replaces ? dv_sql_deletion(&dv_mysql_dialect, plan->table, plan->replace_where)
+                       : NULL;
     g_autoptr(MYSQL_STMT) first = clearing ? dv_mysql_prepare(db, clearing, err) : NULL;
     if (clearing && !first)
         return dv_fail(err, "cannot replace rows of %s: %s", plan->table->name, err->text);
@@ -266,8 +256,7 @@ static bool check_plan(const dv_mysql_writer *writer, dv_error *err)
                        "empties the table before the load instead",
                        plan->table->name);
     if ((plan->mode == DV_UPSERT || plan->mode == DV_IGNORE) && !key_is_unique(writer))
-        return dv_fail(err, "this schema.mode needs a primary key or unique index on exactly the "
-                            "columns of schema.key; make one with CREATE UNIQUE INDEX");
+        return dv_sql_fail_for_index(err);
     MYSQL *db = dv_mysql_session(writer->store, err);
     return db && check_statements(writer, db, err) &&
            (!plan->replaces || check_deletion(plan, db, err));
@@ -304,7 +293,7 @@ dv_writer *dv_mysql_open_writer(dv_store *base, dv_write_plan *plan, const char 
                                                                       !fills_unique_index(writer)),
                                 .max_retries = MAX_RETRIES};
     deal_rows(writer, traits);
-    traits->adds_copies |= traits->hash_key && inserts(plan);
+    traits->adds_copies |= traits->hash_key && dv_sql_inserts(plan);
     traits->repeatable = dv_sql_is_idempotent(plan) && traits->transactional &&
                          !writer->table->is_view && !rows_interact(writer) &&
                          matches_on_only_key(writer);

@@ -125,7 +125,7 @@ static char *array_statement(const dv_pg_writer *writer, const dv_pg_attempt *at
         g_string_append_printf(sql, ", unnest($%zu)::%s AS c%zu", i + 1,
                                dv_pg_type_of(plan->slots[i].type)->cast, i);
     g_autofree char *statement = dv_pg_statement(writer, attempt->unset, "s");
-    bool joins = plan->mode == DV_UPDATE || plan->mode == DV_DELETE;
+    bool joins = !dv_sql_inserts(plan);
     g_string_append_printf(sql, ") %s%s", statement, joins ? " RETURNING s.n" : "");
     return g_string_free(sql, FALSE);
 }

@@ -1,4 +1,5 @@
 #include "store/postgres/batches.h"
+#include "store/postgres/types.h"
 
 #define COPY_ROWS 32768
 #define STATEMENT_ROWS 4096
@@ -139,16 +140,40 @@ static void choose_rows(dv_pg_batcher *batcher, selection *r)
     r->waiting_count = left;
 }
 
+static bool has_long_name(const dv_cell *cell)
+{
+    bool found = cell->tag == DV_TEXT && cell->size > DV_PG_NAME_BYTES;
+    for (uint32_t i = 0; !found && cell->tag == DV_ITEMS && i < cell->size; i++)
+        found = has_long_name(&cell->items[i]);
+    return found;
+}
+
+/* A type's length is in characters, and a name's limit in bytes. */
+static void refuse_long_names(const dv_write_plan *plan, dv_write *write)
+{
+    for (size_t slot = 0; slot < plan->slot_count; slot++) {
+        for (size_t i = 0; dv_pg_type_of(plan->slots[slot].type)->has_names && i < write->count;
+             i++) {
+            if (!has_long_name(&write->rows[i].cells[slot]))
+                continue;
+            g_autofree char *cause =
+                g_strdup_printf("column %s: expected names of at most %d bytes",
+                                plan->slots[slot].name, DV_PG_NAME_BYTES);
+            dv_write_mark(write, i, DV_ROW_REFUSED, cause, NULL);
+        }
+    }
+}
+
 bool dv_pg_write_rows(dv_pg_batcher *batcher, dv_write *write, dv_error *err)
 {
+    refuse_long_names(batcher->sender.writer->plan, write);
     size_t most = batcher->sender.writer->method == DV_PG_BY_COPY ? COPY_ROWS : STATEMENT_ROWS;
     g_autofree dv_row **lists = g_new(dv_row *, 2 * most);
     for (size_t first = 0; first < write->count; first += most) {
-        selection r = {.waiting = lists,
-                       .chosen = lists + most,
-                       .waiting_count = MIN(most, write->count - first)};
-        for (size_t i = 0; i < r.waiting_count; i++)
-            r.waiting[i] = &write->rows[first + i];
+        selection r = {.waiting = lists, .chosen = lists + most};
+        for (size_t i = first; i < MIN(first + most, write->count); i++)
+            if (write->rows[i].outcome == DV_ROW_DONE)
+                r.waiting[r.waiting_count++] = &write->rows[i];
         while (r.waiting_count > 0) {
             choose_rows(batcher, &r);
             if (!send_rows(batcher, write, r.chosen, r.chosen_count, r.shape->unset, err))

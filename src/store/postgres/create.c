@@ -1,37 +1,37 @@
 /* Creating a table, or adding columns to one. */
+#include "store/sql/create.h"
 #include "store/postgres/catalog.h"
-
-#define MOST_NAME_BYTES 63
+#include "store/postgres/types.h"
 
 static bool check_name(const char *name, dv_error *err)
 {
-    return strlen(name) <= MOST_NAME_BYTES ||
+    return strlen(name) <= DV_PG_NAME_BYTES ||
            dv_fail(err,
                    "PostgreSQL would cut the name %s to %d bytes; give a shorter one in "
                    "schema.table or schema.mapping",
-                   name, MOST_NAME_BYTES);
+                   name, DV_PG_NAME_BYTES);
 }
 
 /* The dry run's table: the old columns, and the new ones as `selection` has them. */
 static const dv_table *imagine(dv_pg *store, const dv_table *existing, const dv_table *wanted,
                                const char *selection, dv_error *err)
 {
-    size_t old_count = existing ? existing->column_count : 0, count;
+    size_t count;
     const dv_column *added = dv_pg_result_columns(store, selection, &count, err);
     if (!added)
         return NULL;
-    dv_table *table = dv_arena_new(&store->arena, dv_table, 1);
+    dv_column *columns;
+    dv_table *table = dv_sql_draft_table(existing, wanted, &columns, &store->arena);
+    if (!existing)
+        table->keyspace = wanted->keyspace;
     dv_pg_table *native = dv_arena_new(&store->arena, dv_pg_table, 1);
-    dv_column *columns = dv_arena_new(&store->arena, dv_column, old_count + count);
-    *table = existing ? *existing : *wanted;
     *native = (dv_pg_table){.sql = existing ? ((const dv_pg_table *)existing->native)->sql : NULL,
                             .imagined = true};
-    for (size_t i = 0; i < old_count + count; i++) {
-        columns[i] = i < old_count ? existing->columns[i] : added[i - old_count];
-        columns[i].required |= !existing && dv_table_is_key(wanted, &wanted->columns[i]);
+    for (size_t i = 0; i < count; i++) {
+        columns[table->column_count] = added[i];
+        columns[table->column_count++].required =
+            !existing && dv_table_is_key(wanted, &wanted->columns[i]);
     }
-    table->columns = columns;
-    table->column_count = old_count + count;
     table->native = native;
     return table;
 }
@@ -76,11 +76,8 @@ const dv_table *dv_pg_extend(dv_store *base, const dv_table *wanted, dv_error *e
         return table;
     if (store->access != DV_ACCESS_WRITE)
         return imagine(store, table, wanted, selection->str, err);
-    if (!table && wanted->key_count > 0) {
-        g_string_append(sql, ", PRIMARY KEY (");
-        dv_sql_add_columns(sql, &dv_pg_dialect, wanted, wanted->key, wanted->key_count);
-        g_string_append_c(sql, ')');
-    }
+    if (!table)
+        dv_sql_add_primary_key(sql, &dv_pg_dialect, wanted, ", ");
     g_string_append(sql, table ? "" : ")");
     if (!dv_pg_do(store->db, sql->str, err)) {
         dv_fail_within(err, "cannot %s table %s", table ? "widen" : "create", wanted->name);

@@ -35,8 +35,8 @@ static bool should_probe(const dv_pg_writer *writer)
 {
     const dv_write_plan *plan = writer->plan;
     const dv_table *table = plan->table;
-    bool probes = (plan->mode == DV_UPDATE || plan->mode == DV_DELETE) &&
-                  writer->method == DV_PG_BY_ARRAYS && table->key_count > 0;
+    bool probes =
+        !dv_sql_inserts(plan) && writer->method == DV_PG_BY_ARRAYS && table->key_count > 0;
     for (size_t i = 0; probes && i < table->key_count; i++)
         probes = dv_sql_is_key(plan, &table->columns[table->key[i]]);
     return probes;
@@ -77,7 +77,7 @@ bool dv_pg_clear(dv_lane *base, dv_error *err)
     const char *table = lane->writer->table->sql, *condition = lane->writer->plan->replace_where;
     g_autofree char *lock = g_strdup_printf("LOCK TABLE %s IN SHARE ROW EXCLUSIVE MODE", table);
     g_autofree char *deletion =
-        g_strdup_printf("DELETE FROM %s WHERE (%s\n)", table, condition ? condition : "true");
+        dv_sql_deletion(&dv_pg_dialect, lane->writer->plan->table, condition);
     bool locked = begin(lane, err) && dv_pg_do(lane->batcher.sender.db, lock, err);
     g_autoptr(PGresult) deleted =
         locked ? dv_pg_ask(lane->batcher.sender.db, deletion, NULL, err) : NULL;

@@ -2,18 +2,11 @@
 
 #include "store/sql/statement.h"
 
-/* The slot that fills a column unchanged, or NULL. */
-static const size_t *slot_of(const dv_write_plan *plan, size_t column)
-{
-    const dv_assignment *assignment = dv_sql_assignment(plan, column);
-    return assignment && assignment->value.kind == DV_TERM_SLOT ? &assignment->value.slot : NULL;
-}
-
 /* An unset cell stands for the default, which another row may spell out. */
 static bool shows_equality(const dv_write_plan *plan, size_t column)
 {
     const dv_pg_column *native = &((const dv_pg_table *)plan->table->native)->columns[column];
-    return slot_of(plan, column) && native->exact &&
+    return dv_sql_slot_of(plan, column) && native->exact &&
            (!plan->table->columns[column].has_default || native->sequence);
 }
 
@@ -43,7 +36,7 @@ static bool is_in_every_collision(const dv_write_plan *plan, size_t column)
 static void consider(const dv_write_plan *plan, size_t column, GArray *slots)
 {
     if (shows_equality(plan, column) && is_in_every_collision(plan, column))
-        g_array_append_vals(slots, slot_of(plan, column), 1);
+        g_array_append_vals(slots, dv_sql_slot_of(plan, column), 1);
 }
 
 bool dv_pg_find_lane_key(const dv_write_plan *plan, GArray *slots)
@@ -70,15 +63,7 @@ bool dv_pg_find_matched(const dv_write_plan *plan, GArray *slots)
 {
     const dv_pg_table *table = plan->table->native;
     for (size_t i = 0; i < plan->key_count; i++)
-        if (slot_of(plan, plan->key[i]) && table->columns[plan->key[i]].exact)
-            g_array_append_vals(slots, slot_of(plan, plan->key[i]), 1);
+        if (dv_sql_slot_of(plan, plan->key[i]) && table->columns[plan->key[i]].exact)
+            g_array_append_vals(slots, dv_sql_slot_of(plan, plan->key[i]), 1);
     return slots->len == plan->key_count;
-}
-
-bool dv_pg_refuses_copies(const dv_write_plan *plan)
-{
-    for (size_t i = 0; i < plan->table->key_count; i++)
-        if (!slot_of(plan, plan->table->key[i]))
-            return false;
-    return plan->table->key_count > 0;
 }

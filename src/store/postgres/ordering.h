@@ -9,5 +9,3 @@ bool dv_pg_find_lane_key(const dv_write_plan *plan, GArray *slots);
 /* Appends the slots of schema.key whose cells are equal just when the server's values are.
  * Returns whether that is all of them. */
 bool dv_pg_find_matched(const dv_write_plan *plan, GArray *slots);
-/* Whether the primary key would refuse a second copy of a row. */
-bool dv_pg_refuses_copies(const dv_write_plan *plan);

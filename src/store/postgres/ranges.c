@@ -49,10 +49,7 @@ static size_t *find_key_terms(const dv_read_plan *plan)
     g_autofree size_t *terms = g_new0(size_t, table->key_count);
     for (size_t i = 0; i < table->key_count; i++) {
         const dv_column *column = &table->columns[table->key[i]];
-        while (terms[i] < plan->selection_count &&
-               (plan->selection[terms[i]].kind != DV_TERM_COLUMN ||
-                dv_table_column(table, plan->selection[terms[i]].text) != column))
-            terms[i]++;
+        terms[i] = dv_sql_find_selected(plan, column);
         if (terms[i] == plan->selection_count || !can_go_on_from(column->type))
             return NULL;
     }

@@ -1,7 +1,6 @@
 #include "store/postgres/types.h"
 
 #define MODIFIER_BASE 4
-#define NAME_BYTES 63
 #define MOST_DIGITS 1000
 #define MOST_CHARACTERS 10485760
 
@@ -35,7 +34,7 @@ static const struct {
     {"textrecv", true, TEXT},
     {"varcharrecv", true, TEXT},
     {"enum_recv", true, TEXT},
-    {"namerecv", true, TYPE(TEXT, TEXT, .flags = DV_TYPE_NO_NUL, .length = NAME_BYTES)},
+    {"namerecv", true, TYPE(TEXT, TEXT, .flags = DV_TYPE_NO_NUL, .length = DV_PG_NAME_BYTES)},
     {"bpcharrecv", false, TEXT},
     {"citextrecv", false, TEXT},
     {"json_recv", false, TYPE(JSON, TEXT, )},
@@ -87,6 +86,7 @@ static void describe_scalar(dv_pg_type *type, const char *receiver, int modifier
             type->binary = true;
         }
     }
+    type->has_names = strcmp(receiver, "namerecv") == 0;
     /* The server keeps the first byte of a "char", and says nothing of the rest. */
     if (strcmp(receiver, "charrecv") == 0) {
         type->base.flags |= DV_TYPE_ASCII;
@@ -112,6 +112,7 @@ static bool describe_array(dv_pg *store, dv_pg_type *type, int modifier, int dim
     }
     type->base = (dv_type)TYPE(LIST, ARRAY, .flags = DV_TYPE_NULL_ITEMS | DV_TYPE_SQL_ARRAY,
                                .parts = item, .part_count = 1);
+    type->has_names = dv_pg_type_of(*item)->has_names;
     type->binary = dimensions <= 1 && dv_pg_type_of(*item)->binary;
     return true;
 }

@@ -23,6 +23,8 @@ typedef enum dv_pg_wire {
     DV_PG_ARRAY,
 } dv_pg_wire;
 
+/* The server cuts a longer name that comes as text, and says nothing. */
+#define DV_PG_NAME_BYTES 63
 #define DV_PG_TEXT_OID 25
 #define DV_PG_TEXT_ARRAY_OID 1009
 /* From 1970 to 2000, where PostgreSQL counts from. */
@@ -37,6 +39,7 @@ typedef struct dv_pg_type {
     const char *cast; /* The name with no length, so that a cast to it cuts nothing. */
     bool binary;      /* Can be written in binary. */
     bool exact;       /* Values are equal only if their cells are. */
+    bool has_names;   /* It is `name`, or an array of them. */
 } dv_pg_type;
 
 static inline const dv_pg_type *dv_pg_type_of(const dv_type *type)

@@ -29,14 +29,12 @@ size_t dv_pg_parameter_slot(const dv_pg_writer *writer, size_t parameter)
 
 static bool check_query(const dv_write_plan *plan, dv_error *err)
 {
-    for (size_t i = 0; i < plan->table->column_count; i++) {
-        const dv_assignment *assignment = dv_sql_assignment(plan, i);
-        if (!assignment || assignment->value.kind != DV_TERM_SLOT)
+    for (size_t i = 0; i < plan->table->column_count; i++)
+        if (!dv_sql_slot_of(plan, i))
             return dv_fail(err,
                            "no field fills the parameter :%s; constants and functions go in "
                            "schema.query, and not in schema.mapping",
                            plan->table->columns[i].name);
-    }
     return true;
 }
 
@@ -74,8 +72,7 @@ static bool check_statement(dv_pg_writer *writer, dv_write_plan *plan, dv_error 
     g_autoptr(PGresult) result =
         PQexecParams(db, explain, (int)plan->slot_count, oids, NULL, NULL, NULL, 0);
     if (dv_pg_has_state(result, "42P10"))
-        return dv_fail(err, "this schema.mode needs a primary key or unique index on exactly the "
-                            "columns of schema.key; make one with CREATE UNIQUE INDEX");
+        return dv_sql_fail_for_index(err);
     /* The nulls that stand for a row may break a domain. */
     return dv_pg_succeeded(result) || dv_pg_blames_row(result) || dv_pg_fail(db, result, err);
 }
@@ -107,14 +104,14 @@ static bool plan_table(dv_pg_writer *writer, dv_write_traits *traits, dv_error *
                        "schema.mode = upsert keeps the rows that it refers to",
                        writer->table->cascades_to);
     if (plan->replace_where && writer->table->cascades)
-        return dv_fail(err, "schema.replaceWhere could change rows outside its condition, by the "
-                            "ON DELETE of the table's key to itself; use schema.mode = upsert");
+        return dv_sql_fail_for_own_key(err);
     bool independent = dv_pg_find_lane_key(plan, writer->key);
     writer->method = choose_method(writer, independent);
     writer->reorders = independent && writer->store->max_connections > 1;
-    traits->adds_copies = plan->mode == DV_INSERT && !dv_pg_refuses_copies(plan);
-    traits->repeatable = dv_sql_is_idempotent(plan) && independent && dv_pg_refuses_copies(plan) &&
-                         !writer->table->unique[1];
+    bool refuses_copies = dv_sql_slots_fill(plan, plan->table->key, plan->table->key_count);
+    traits->adds_copies = plan->mode == DV_INSERT && !refuses_copies;
+    traits->repeatable =
+        dv_sql_is_idempotent(plan) && independent && refuses_copies && !writer->table->unique[1];
     if (writer->reorders) {
         traits->lanes = writer->store->max_connections;
         traits->key = (const size_t *)writer->key->data;

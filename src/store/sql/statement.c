@@ -8,6 +8,25 @@ const dv_assignment *dv_sql_assignment(const dv_write_plan *plan, size_t column)
     return NULL;
 }
 
+const size_t *dv_sql_slot_of(const dv_write_plan *plan, size_t column)
+{
+    const dv_assignment *assignment = dv_sql_assignment(plan, column);
+    return assignment && assignment->value.kind == DV_TERM_SLOT ? &assignment->value.slot : NULL;
+}
+
+bool dv_sql_slots_fill(const dv_write_plan *plan, const size_t *columns, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!dv_sql_slot_of(plan, columns[i]))
+            return false;
+    return count > 0;
+}
+
+bool dv_sql_inserts(const dv_write_plan *plan)
+{
+    return plan->mode != DV_UPDATE && plan->mode != DV_DELETE;
+}
+
 bool dv_sql_is_key(const dv_write_plan *plan, const dv_column *column)
 {
     for (size_t i = 0; i < plan->key_count; i++)
@@ -189,4 +208,25 @@ bool dv_sql_is_idempotent(const dv_write_plan *plan)
         if (plan->assignments[i].value.kind == DV_TERM_CALL)
             return false;
     return plan->mode != DV_INSERT && !plan->table->query;
+}
+
+char *dv_sql_deletion(const dv_sql_dialect *dialect, const dv_table *table, const char *condition)
+{
+    GString *sql = g_string_new("DELETE FROM ");
+    dv_sql_add_table(sql, dialect, table);
+    if (condition)
+        g_string_append_printf(sql, " WHERE (%s\n)", condition);
+    return g_string_free(sql, FALSE);
+}
+
+bool dv_sql_fail_for_index(dv_error *err)
+{
+    return dv_fail(err, "this schema.mode needs a primary key or unique index on exactly the "
+                        "columns of schema.key; make one with CREATE UNIQUE INDEX");
+}
+
+bool dv_sql_fail_for_own_key(dv_error *err)
+{
+    return dv_fail(err, "schema.replaceWhere could change rows outside its condition, by the "
+                        "ON DELETE of the table's key to itself; use schema.mode = upsert");
 }

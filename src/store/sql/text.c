@@ -67,11 +67,17 @@ static void add_terms(GString *sql, const dv_sql_dialect *dialect, const dv_term
     }
 }
 
+bool dv_sql_is_now(const dv_term *call)
+{
+    return !call->qualifier && call->argument_count == 0 &&
+           (g_ascii_strcasecmp(call->text, "now") == 0 ||
+            g_ascii_strcasecmp(call->text, "currentTimestamp") == 0);
+}
+
 static void add_call(GString *sql, const dv_sql_dialect *dialect, const dv_term *call,
                      const char *source)
 {
-    if (!call->qualifier && call->argument_count == 0 &&
-        matches("^(now|currenttimestamp)$", call->text)) {
+    if (dv_sql_is_now(call)) {
         g_string_append(sql, dialect->now);
         return;
     }
@@ -110,4 +116,13 @@ void dv_sql_add_term(GString *sql, const dv_sql_dialect *dialect, const dv_term 
 void dv_sql_add_selection(GString *sql, const dv_sql_dialect *dialect, const dv_read_plan *plan)
 {
     add_terms(sql, dialect, plan->selection, plan->selection_count, NULL);
+}
+
+size_t dv_sql_find_selected(const dv_read_plan *plan, const dv_column *column)
+{
+    size_t i = 0;
+    while (i < plan->selection_count && (plan->selection[i].kind != DV_TERM_COLUMN ||
+                                         strcmp(plan->selection[i].text, column->name) != 0))
+        i++;
+    return i;
 }

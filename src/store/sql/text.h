@@ -23,3 +23,7 @@ void dv_sql_add_term(GString *sql, const dv_sql_dialect *dialect, const dv_term 
                      const char *source);
 /* The plan's terms, with commas between. */
 void dv_sql_add_selection(GString *sql, const dv_sql_dialect *dialect, const dv_read_plan *plan);
+/* The first of those terms that is this column; `selection_count` where none is. */
+size_t dv_sql_find_selected(const dv_read_plan *plan, const dv_column *column);
+/* Whether the call asks for the present time, under one of CQL's names. */
+bool dv_sql_is_now(const dv_term *call);

@@ -3,13 +3,12 @@
 #include "core/text.h"
 #include "store/sqlite/types.h"
 
-static const char *keep(dv_sqlite *store, const char *text)
+const char *dv_sqlite_keep(dv_sqlite *store, const char *text)
 {
     return dv_arena_copy(&store->arena, dv_slice_of(text));
 }
 
-/* SQLite's names match in any ASCII case. */
-static bool has_column(const dv_table *table, const char *name)
+bool dv_sqlite_has_column(const dv_table *table, const char *name)
 {
     for (size_t i = 0; i < table->column_count; i++)
         if (g_ascii_strcasecmp(table->columns[i].name, name) == 0)
@@ -46,7 +45,7 @@ static bool read_columns(dv_sqlite *store, dv_table *table, dv_sqlite_table *nat
             table->key_count++;
         }
         columns[table->column_count++] = (dv_column){
-            .name = keep(store, dv_sqlite_text(list, 0)),
+            .name = dv_sqlite_keep(store, dv_sqlite_text(list, 0)),
             .type = dv_sqlite_type(dv_sqlite_text(list, 1), native->strict, &store->arena),
             .required = sqlite3_column_int(list, 2) && !has_default && !generated,
             .has_default = has_default,
@@ -133,7 +132,7 @@ static const char *name_of_rowid(const dv_table *table)
 {
     static const char *const names[] = {"rowid", "_rowid_", "oid"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-        if (!has_column(table, names[i]))
+        if (!dv_sqlite_has_column(table, names[i]))
             return names[i];
     return NULL;
 }
@@ -156,7 +155,7 @@ static bool explain_missing(dv_sqlite *store, const char *name, dv_error *err)
     return true;
 }
 
-static const char *full_name(dv_sqlite *store, const char *keyspace, const char *name)
+const char *dv_sqlite_full_name(dv_sqlite *store, const char *keyspace, const char *name)
 {
     if (keyspace && store->separator)
         return dv_arena_printf(&store->arena, "%s%s%s", keyspace, store->separator, name);
@@ -165,8 +164,7 @@ static const char *full_name(dv_sqlite *store, const char *keyspace, const char 
     return name;
 }
 
-/* The type of its documents' column, such as JSON TEXT FIFO BUCKET, is what makes a bucket. */
-static const char *bucket_declaration(dv_sqlite *store, dv_bucket bucket)
+const char *dv_sqlite_bucket_declaration(dv_sqlite *store, dv_bucket bucket)
 {
     g_autofree char *upper = g_ascii_strup(dv_bucket_names[bucket], -1);
     return dv_arena_printf(&store->arena, "JSON TEXT %s BUCKET", upper);
@@ -178,7 +176,8 @@ static dv_bucket bucket_of(dv_sqlite *store, const dv_table *table)
     const dv_column *key = dv_table_column(table, DV_BUCKET_KEY);
     bool keyed = key && table->key_count == 1 && dv_table_is_key(table, key);
     for (dv_bucket bucket = DV_BUCKET_HASH; document && bucket < DV_BUCKET_COUNT; bucket++)
-        if (g_ascii_strcasecmp(document->type->name, bucket_declaration(store, bucket)) == 0 &&
+        if (g_ascii_strcasecmp(document->type->name, dv_sqlite_bucket_declaration(store, bucket)) ==
+                0 &&
             (keyed || !dv_bucket_is_keyed(bucket)))
             return bucket;
     return DV_NO_BUCKET;
@@ -189,7 +188,7 @@ bool dv_sqlite_describe(dv_store *base, const char *keyspace, const char *name,
 {
     dv_sqlite *store = (dv_sqlite *)base;
     *table = NULL;
-    name = full_name(store, keyspace, name);
+    name = dv_sqlite_full_name(store, keyspace, name);
     g_autoptr(sqlite3_stmt) entry = dv_sqlite_prepare_with(
         store->db, "SELECT name, type, wr, strict FROM pragma_table_list(?1) WHERE schema = 'main'",
         name, err);
@@ -203,7 +202,7 @@ bool dv_sqlite_describe(dv_store *base, const char *keyspace, const char *name,
     native->ordinary = !native->view && strcmp(dv_sqlite_text(entry, 1), "virtual") != 0;
     native->strict = sqlite3_column_int(entry, 3);
     dv_table *found = dv_arena_new(&store->arena, dv_table, 1);
-    *found = (dv_table){.name = keep(store, dv_sqlite_text(entry, 0)), .native = native};
+    *found = (dv_table){.name = dv_sqlite_keep(store, dv_sqlite_text(entry, 0)), .native = native};
     if (!read_columns(store, found, native, err) ||
         !read_constraints(store, found->name, native, err) ||
         !read_unique_indexes(store, found, native, err))
@@ -213,182 +212,4 @@ bool dv_sqlite_describe(dv_store *base, const char *keyspace, const char *name,
     found->bucket = bucket_of(store, found);
     *table = found;
     return true;
-}
-
-static dv_column query_column(dv_sqlite *store, sqlite3_stmt *query, bool writing, int index)
-{
-    const char *name, *declared = NULL;
-    if (writing) {
-        name = sqlite3_bind_parameter_name(query, index + 1);
-        name = name && name[0] != '?' ? name + 1 : dv_arena_printf(&store->arena, "%d", index);
-    } else {
-        name = sqlite3_column_name(query, index);
-        declared = sqlite3_column_decltype(query, index);
-    }
-    return (dv_column){.name = keep(store, name),
-                       .type = dv_sqlite_type(declared ? declared : "", false, &store->arena)};
-}
-
-static bool check_query(sqlite3_stmt *query, bool writing, dv_error *err)
-{
-    bool reads_only = sqlite3_stmt_readonly(query);
-    bool has_parameters = sqlite3_bind_parameter_count(query) > 0;
-    if (writing && (reads_only || !has_parameters))
-        return dv_fail(err, "expected an INSERT, UPDATE or DELETE with parameters such as :name");
-    if (!writing && (!reads_only || has_parameters || sqlite3_column_count(query) == 0))
-        return dv_fail(err, "expected a SELECT with no parameters");
-    return true;
-}
-
-const dv_table *dv_sqlite_describe_query(dv_store *base, G_GNUC_UNUSED const char *keyspace,
-                                         const char *query, bool writing, dv_error *err)
-{
-    dv_sqlite *store = (dv_sqlite *)base;
-    g_autoptr(sqlite3_stmt) statement = dv_sqlite_prepare(store->db, query, err);
-    if (!statement || !check_query(statement, writing, err)) {
-        dv_fail_within(err, "schema.query");
-        return NULL;
-    }
-    int count = writing ? sqlite3_bind_parameter_count(statement) : sqlite3_column_count(statement);
-    dv_column *columns = dv_arena_new(&store->arena, dv_column, (size_t)count);
-    for (int i = 0; i < count; i++)
-        columns[i] = query_column(store, statement, writing, i);
-    dv_table *table = dv_arena_new(&store->arena, dv_table, 1);
-    *table = (dv_table){.name = "query",
-                        .query = keep(store, query),
-                        .columns = columns,
-                        .column_count = (size_t)count,
-                        .native = dv_arena_new(&store->arena, dv_sqlite_table, 1)};
-    return table;
-}
-
-/* `existing`, which may be NULL, with the wanted columns that it lacks. */
-static dv_table *imagine(dv_sqlite *store, const dv_table *existing, const dv_table *wanted)
-{
-    dv_arena *arena = &store->arena;
-    dv_table *table = dv_arena_new(arena, dv_table, 1);
-    dv_sqlite_table *native = dv_arena_new(arena, dv_sqlite_table, 1);
-    size_t old_count = existing ? existing->column_count : 0;
-    dv_column *columns = dv_arena_new(arena, dv_column, old_count + wanted->column_count);
-    if (existing) {
-        *table = *existing;
-        *native = *(const dv_sqlite_table *)existing->native;
-        memcpy(columns, existing->columns, old_count * sizeof *columns);
-    } else {
-        size_t *key = dv_arena_new(arena, size_t, wanted->key_count);
-        for (size_t i = 0; i < wanted->key_count; i++)
-            key[i] = wanted->key[i];
-        *table = (dv_table){
-            .name = keep(store, wanted->name), .key = key, .key_count = wanted->key_count};
-    }
-    native->imagined = true;
-    table->native = native;
-    table->columns = columns;
-    for (size_t i = 0; i < wanted->column_count; i++) {
-        const dv_column *column = &wanted->columns[i];
-        if (existing && has_column(existing, column->name))
-            continue;
-        bool in_key = !existing && dv_table_is_key(wanted, column);
-        /* An INTEGER key would be the rowid, and turn a null into a new number. */
-        const char *declared = in_key && column->type->kind == DV_KIND_INTEGER
-                                   ? "BIGINT"
-                                   : dv_sqlite_declaration(column->type, native->strict);
-        dv_type *type = dv_arena_new(arena, dv_type, 1);
-        *type = *dv_sqlite_type(declared, native->strict, arena);
-        type->name = declared;
-        columns[table->column_count++] =
-            (dv_column){.name = keep(store, column->name), .type = type, .required = in_key};
-    }
-    return table;
-}
-
-static dv_table *imagine_bucket(dv_sqlite *store, const dv_table *wanted)
-{
-    bool keyed = dv_bucket_is_keyed(wanted->bucket);
-    dv_column *columns = dv_arena_new(&store->arena, dv_column, 2);
-    columns[0] = (dv_column){.name = DV_BUCKET_KEY,
-                             .type = dv_sqlite_type("TEXT", false, &store->arena),
-                             .required = true};
-    columns[1] = (dv_column){
-        .name = DV_BUCKET_DOCUMENT,
-        .type = dv_sqlite_type(bucket_declaration(store, wanted->bucket), false, &store->arena),
-        .required = true};
-    dv_table *table = imagine(store, NULL, wanted);
-    table->columns = columns + !keyed;
-    table->column_count = 1 + keyed;
-    table->key = dv_arena_new(&store->arena, size_t, 1);
-    table->key_count = keyed;
-    table->bucket = wanted->bucket;
-    return table;
-}
-
-static void add_definition(GString *sql, const dv_column *column)
-{
-    dv_sql_add_name(sql, &dv_sqlite_dialect, column->name);
-    g_string_append_printf(sql, "%s%s%s", *column->type->name ? " " : "", column->type->name,
-                           column->required ? " NOT NULL" : "");
-}
-
-static void add_creation(GString *sql, const dv_table *table)
-{
-    g_string_append(sql, "CREATE TABLE IF NOT EXISTS ");
-    dv_sql_add_table(sql, &dv_sqlite_dialect, table);
-    for (size_t i = 0; i < table->column_count; i++) {
-        g_string_append(sql, i == 0 ? " (\n  " : ",\n  ");
-        add_definition(sql, &table->columns[i]);
-    }
-    if (table->key_count > 0) {
-        g_string_append(sql, ",\n  PRIMARY KEY (");
-        dv_sql_add_columns(sql, &dv_sqlite_dialect, table, table->key, table->key_count);
-        g_string_append_c(sql, ')');
-    }
-    g_string_append(sql, "\n);");
-}
-
-static void add_widening(GString *sql, const dv_table *table, size_t first_new)
-{
-    for (size_t i = first_new; i < table->column_count; i++) {
-        g_string_append(sql, "ALTER TABLE ");
-        dv_sql_add_table(sql, &dv_sqlite_dialect, table);
-        g_string_append(sql, " ADD COLUMN ");
-        add_definition(sql, &table->columns[i]);
-        g_string_append_c(sql, ';');
-    }
-}
-
-const dv_table *dv_sqlite_extend(dv_store *base, const dv_table *wanted, dv_error *err)
-{
-    dv_sqlite *store = (dv_sqlite *)base;
-    dv_table named = *wanted;
-    named.name = full_name(store, wanted->keyspace, wanted->name);
-    const dv_table *existing;
-    if (!dv_sqlite_describe(base, NULL, named.name, &existing, err))
-        return NULL;
-    const dv_table *table = wanted->bucket && !existing ? imagine_bucket(store, &named)
-                                                        : imagine(store, existing, &named);
-    if (existing && table->column_count == existing->column_count)
-        return existing;
-    int most = sqlite3_limit(store->db, SQLITE_LIMIT_COLUMN, -1);
-    if (table->column_count > (size_t)most) {
-        dv_fail(err,
-                "table %s would have %zu columns, and SQLite allows %d; choose some with "
-                "schema.mapping",
-                table->name, table->column_count, most);
-        return NULL;
-    }
-    if (store->access != DV_ACCESS_WRITE)
-        return table;
-
-    g_autoptr(GString) sql = g_string_new("BEGIN IMMEDIATE;");
-    if (existing)
-        add_widening(sql, table, existing->column_count);
-    else
-        add_creation(sql, table);
-    g_string_append(sql, "COMMIT");
-    if (!dv_sqlite_make_file(store, err) || !dv_sqlite_run(store->db, sql->str, err)) {
-        dv_sqlite_roll_back(store->db);
-        dv_fail_within(err, "cannot %s table %s", existing ? "widen" : "create", table->name);
-        return NULL;
-    }
-    return dv_sqlite_describe(base, NULL, named.name, &table, err) ? table : NULL;
 }

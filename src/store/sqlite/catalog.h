@@ -1,4 +1,4 @@
-/* Describing and creating tables. */
+/* Tables as the schema has them. */
 #pragma once
 
 #include "store/sqlite/connection.h"
@@ -30,6 +30,13 @@ typedef struct dv_sqlite_table {
 
 bool dv_sqlite_describe(dv_store *base, const char *keyspace, const char *name,
                         const dv_table **table, dv_error *err);
-const dv_table *dv_sqlite_describe_query(dv_store *base, const char *keyspace, const char *query,
-                                         bool writing, dv_error *err);
-const dv_table *dv_sqlite_extend(dv_store *base, const dv_table *wanted, dv_error *err);
+
+/* These texts live as long as the store. */
+const char *dv_sqlite_keep(dv_sqlite *store, const char *text);
+/* The table's name in the file. `keyspace` may be NULL. */
+const char *dv_sqlite_full_name(dv_sqlite *store, const char *keyspace, const char *name);
+/* The type of its documents' column, such as JSON TEXT FIFO BUCKET, is what makes a bucket. */
+const char *dv_sqlite_bucket_declaration(dv_sqlite *store, dv_bucket bucket);
+
+/* SQLite's names match in any ASCII case. */
+bool dv_sqlite_has_column(const dv_table *table, const char *name);

@@ -156,6 +156,15 @@ bool dv_sqlite_ask(sqlite3 *db, const char *sql, const char *argument, int64_t *
     return dv_sqlite_finished(statement, err);
 }
 
+bool dv_sqlite_is_in_wal_mode(sqlite3 *db, bool *wal, dv_error *err)
+{
+    int64_t answer = 0;
+    bool known = dv_sqlite_ask(db, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", NULL,
+                               &answer, err);
+    *wal = answer;
+    return known;
+}
+
 void dv_sqlite_roll_back(sqlite3 *db)
 {
     if (!sqlite3_get_autocommit(db))

@@ -43,6 +43,7 @@ bool dv_sqlite_finished(sqlite3_stmt *statement, dv_error *err);
 /* The first value of the first row, or 0 with no row. `argument` is ?1, or NULL. */
 bool dv_sqlite_ask(sqlite3 *db, const char *sql, const char *argument, int64_t *answer,
                    dv_error *err);
+bool dv_sqlite_is_in_wal_mode(sqlite3 *db, bool *wal, dv_error *err);
 /* Does nothing outside a transaction. */
 void dv_sqlite_roll_back(sqlite3 *db);
 

@@ -60,51 +60,36 @@ bool dv_sqlite_reading_init(dv_sqlite_reading *reading, const dv_read_plan *plan
     return true;
 }
 
-static dv_cell take_large(sqlite_cursor *cursor, dv_tag tag, dv_slice bytes)
+static const char *keep_large(sqlite_cursor *cursor, dv_slice bytes)
 {
     cursor->large_bytes += bytes.size;
-    return dv_bytes_cell(tag, dv_arena_copy(&cursor->batch->arena, bytes), bytes.size);
+    return dv_arena_copy(&cursor->batch->arena, bytes);
 }
 
 /* Texts lie side by side with a NUL after each, so that one pass checks their encoding. */
-static dv_cell take_text(sqlite_cursor *cursor, sqlite3_value *value)
+static const char *keep_text(sqlite_cursor *cursor, dv_slice text)
 {
-    const char *text = (const char *)sqlite3_value_text(value);
-    size_t size = (size_t)sqlite3_value_bytes(value);
     dv_buffer *bytes = &cursor->batch->bytes;
-    if (G_UNLIKELY(!text))
-        g_error("out of memory");
-    if (G_UNLIKELY(bytes->size + size >= BATCH_TEXT))
-        return take_large(cursor, DV_TEXT, (dv_slice){text, size});
-    char *copy = memcpy(bytes->data + bytes->size, text, size + 1);
-    bytes->size += size + 1;
-    return dv_bytes_cell(DV_TEXT, copy, size);
+    if (G_UNLIKELY(bytes->size + text.size >= BATCH_TEXT))
+        return keep_large(cursor, text);
+    char *copy = memcpy(bytes->data + bytes->size, text.data, text.size + 1);
+    bytes->size += text.size + 1;
+    return copy;
 }
 
 static dv_cell take_value(sqlite_cursor *cursor, sqlite3_value *value, const dv_type *type)
 {
-    switch (sqlite3_value_type(value)) {
-    case SQLITE_TEXT: {
-        dv_cell cell = take_text(cursor, value);
+    dv_cell cell = dv_sqlite_cell(value);
+    if (cell.tag == DV_TEXT) {
+        cell.bytes = keep_text(cursor, dv_cell_slice(&cell));
         if (type->kind == DV_KIND_DECIMAL && dv_sqlite_is_numeral(dv_cell_slice(&cell)))
             cell.tag = DV_NUMERAL;
-        return cell;
+    } else if (cell.tag == DV_BLOB) {
+        cell.bytes = keep_large(cursor, dv_cell_slice(&cell));
+    } else if (cell.tag == DV_INT && type->kind == DV_KIND_BOOLEAN && (uint64_t)cell.integer <= 1) {
+        cell.tag = DV_BOOL;
     }
-    case SQLITE_INTEGER: {
-        int64_t integer = sqlite3_value_int64(value);
-        bool truth = type->kind == DV_KIND_BOOLEAN && (uint64_t)integer <= 1;
-        return dv_integer_cell(truth ? DV_BOOL : DV_INT, integer);
-    }
-    case SQLITE_FLOAT:
-        return dv_real_cell(DV_DOUBLE, sqlite3_value_double(value));
-    case SQLITE_BLOB: {
-        const char *bytes = sqlite3_value_blob(value);
-        size_t size = (size_t)sqlite3_value_bytes(value);
-        return take_large(cursor, DV_BLOB, (dv_slice){bytes ? bytes : "", size});
-    }
-    default:
-        return (dv_cell){.tag = DV_NULL};
-    }
+    return cell;
 }
 
 /* The rowid, if any, follows the selection. Returns whether the batch is full. */

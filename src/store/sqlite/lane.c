@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "core/bounds.h"
+#include "store/sqlite/progress.h"
 #include "store/sqlite/rows.h"
 #include "store/sqlite/writeback.h"
 
@@ -24,10 +25,8 @@ typedef struct sqlite_lane {
  * Another program would then take itself for the last, and remove the log that is being written. */
 static bool may_be_in_wal_mode(const dv_sqlite *store)
 {
-    g_autoptr(sqlite3_stmt) mode =
-        dv_sqlite_prepare(store->db, "PRAGMA journal_mode", &(dv_error){0});
-    return !mode || sqlite3_step(mode) != SQLITE_ROW ||
-           g_strcmp0((const char *)sqlite3_column_text(mode, 0), "wal") == 0;
+    bool wal;
+    return !dv_sqlite_is_in_wal_mode(store->db, &wal, &(dv_error){0}) || wal;
 }
 
 dv_lane *dv_sqlite_open_lane(dv_writer *base, G_GNUC_UNUSED size_t index, dv_error *err)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "store/sql/part.h"
+#include "store/sql/statement.h"
 #include "store/sqlite/connection.h"
 
 typedef struct touched {
@@ -47,20 +48,32 @@ bool dv_sqlite_overlap(const dv_ends *ends, bool indirectly, bool *found, dv_err
         return true;
 
     g_autoptr(GString) select = g_string_new("SELECT * FROM ");
-    g_autoptr(GString) deletion = g_string_new("DELETE FROM ");
+    g_autofree char *deletion = dv_sql_deletion(&dv_sqlite_dialect, ends->target, NULL);
     dv_sql_add_source(select, &dv_sqlite_dialect, source);
     if (ends->source->part.where)
         g_string_append_printf(select, " WHERE %s", ends->source->part.where);
-    dv_sql_add_table(deletion, &dv_sqlite_dialect, ends->target);
     g_autoptr(GHashTable) read = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) changed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     if (!find_tables(to->db, select->str, (touched){false, read}, err))
         return false;
     /* A deletion that does not compile removes nothing. */
-    find_tables(to->db, deletion->str, (touched){true, changed}, &(dv_error){0});
+    find_tables(to->db, deletion, (touched){true, changed}, &(dv_error){0});
     GHashTableIter each;
     g_hash_table_iter_init(&each, changed);
     for (void *name; g_hash_table_iter_next(&each, &name, NULL);)
         *found |= g_hash_table_contains(read, name);
     return true;
+}
+
+bool dv_sqlite_check_locks(dv_store *source, dv_store *target, dv_error *err)
+{
+    const dv_sqlite *from = (dv_sqlite *)source;
+    bool wal = true;
+    if (is_same_file(from, (dv_sqlite *)target) && !dv_sqlite_is_in_wal_mode(from->db, &wal, err))
+        return false;
+    return wal ||
+           dv_fail(err,
+                   "a copy within %s needs WAL mode, or its reader would lock its writer out; "
+                   "run PRAGMA journal_mode = WAL on the file first",
+                   from->path);
 }

@@ -4,3 +4,4 @@
 #include "store/store.h"
 
 bool dv_sqlite_overlap(const dv_ends *ends, bool indirectly, bool *found, dv_error *err);
+bool dv_sqlite_check_locks(dv_store *source, dv_store *target, dv_error *err);

@@ -32,32 +32,11 @@ static void add_hash(GString *sql, const dv_table *table, const size_t *columns,
 const dv_sql_part_style dv_sqlite_part_style = {&dv_sqlite_dialect, add_parameter, collation,
                                                 add_hash};
 
-/* Asking a value for another type would change it, under the cursor that reads it too. */
-static dv_cell cell_as_it_is(sqlite3_value *value)
-{
-    switch (sqlite3_value_type(value)) {
-    case SQLITE_INTEGER:
-        return dv_integer_cell(DV_INT, sqlite3_value_int64(value));
-    case SQLITE_FLOAT:
-        return dv_real_cell(DV_DOUBLE, sqlite3_value_double(value));
-    case SQLITE_TEXT: {
-        const char *text = (const char *)sqlite3_value_text(value);
-        return dv_bytes_cell(DV_TEXT, text, (size_t)sqlite3_value_bytes(value));
-    }
-    case SQLITE_BLOB: {
-        const char *bytes = sqlite3_value_blob(value);
-        return dv_bytes_cell(DV_BLOB, bytes, (size_t)sqlite3_value_bytes(value));
-    }
-    default:
-        return (dv_cell){.tag = DV_NULL};
-    }
-}
-
 static void hash_values(sqlite3_context *context, int count, sqlite3_value **values)
 {
     uint64_t hash = 0;
     for (int i = 0; i < count; i++) {
-        dv_cell cell = cell_as_it_is(values[i]);
+        dv_cell cell = dv_sqlite_cell(values[i]);
         hash = dv_cell_hash(&cell, hash);
     }
     sqlite3_result_int64(context, (int64_t)(hash >> 1));

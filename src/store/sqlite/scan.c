@@ -45,9 +45,8 @@ static bool add_connection(sqlite_scan *scan, dv_error *err)
 static bool share_snapshot(sqlite_scan *scan, size_t wanted, dv_error *err)
 {
     sqlite3 *witness = scan->store->db;
-    int64_t wal;
-    if (!dv_sqlite_ask(witness, "SELECT journal_mode = 'wal' FROM pragma_journal_mode", NULL, &wal,
-                       err))
+    bool wal;
+    if (!dv_sqlite_is_in_wal_mode(witness, &wal, err))
         return false;
     for (int tries = 0; tries < SNAPSHOT_TRIES; tries++) {
         int64_t before = 0, after = 0;

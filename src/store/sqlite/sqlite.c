@@ -4,10 +4,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "store/sqlite/create.h"
 #include "store/sqlite/cursor.h"
 #include "store/sqlite/lane.h"
 #include "store/sqlite/overlap.h"
 #include "store/sqlite/part.h"
+#include "store/sqlite/progress.h"
+#include "store/sqlite/query.h"
 #include "store/sqlite/scan.h"
 #include "store/sqlite/writer.h"
 
@@ -205,6 +208,7 @@ const dv_store_driver dv_sqlite_store = {
     .is_empty = is_empty,
     .truncate = truncate_table,
     .overlap = dv_sqlite_overlap,
+    .check_locks = dv_sqlite_check_locks,
     .execute = execute,
     .open_writer = dv_sqlite_open_writer,
     .close_writer = dv_sqlite_close_writer,

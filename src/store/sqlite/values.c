@@ -29,9 +29,9 @@ void dv_sqlite_checks_init(dv_sqlite_checks *checks, const dv_write_plan *plan)
         return;
     checks->key = g_new(size_t, plan->key_count);
     for (size_t i = 0; i < plan->key_count; i++) {
-        const dv_term *value = &dv_sql_assignment(plan, plan->key[i])->value;
-        if (value->kind == DV_TERM_SLOT)
-            checks->key[checks->key_count++] = value->slot;
+        const size_t *slot = dv_sql_slot_of(plan, plan->key[i]);
+        if (slot)
+            checks->key[checks->key_count++] = *slot;
     }
 }
 

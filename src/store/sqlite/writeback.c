@@ -3,11 +3,11 @@
 #include <glib.h>
 #include <pthread.h>
 #include <stdbool.h>
-#include <time.h>
 #include <unistd.h>
 
-#define INTERVAL_NS 2000000L
-#define NS_PER_SECOND 1000000000L
+#include "core/thread.h"
+
+#define INTERVAL_MICROSECONDS 2000
 
 struct dv_writeback {
     int descriptor;
@@ -20,13 +20,10 @@ struct dv_writeback {
 /* Returns false once it is time to stop. */
 static bool rest(dv_writeback *writeback)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_REALTIME, &until);
-    until.tv_sec += (until.tv_nsec + INTERVAL_NS) / NS_PER_SECOND;
-    until.tv_nsec = (until.tv_nsec + INTERVAL_NS) % NS_PER_SECOND;
     pthread_mutex_lock(&writeback->lock);
     if (!writeback->stopping)
-        pthread_cond_timedwait(&writeback->stopped, &writeback->lock, &until);
+        dv_wait_until(&writeback->stopped, &writeback->lock,
+                      g_get_monotonic_time() + INTERVAL_MICROSECONDS);
     bool goes_on = !writeback->stopping;
     pthread_mutex_unlock(&writeback->lock);
     return goes_on;

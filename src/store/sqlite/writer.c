@@ -1,8 +1,8 @@
 #include "store/sqlite/writer.h"
 
 #include "core/bounds.h"
-#include "store/sql/progress.h"
 #include "store/sqlite/feed.h"
+#include "store/sqlite/progress.h"
 #include "store/sqlite/types.h"
 
 /* Appended pages are written once, so they may as well stay within the processor's cache. */
@@ -48,15 +48,11 @@ static sqlite3_stmt *prepare_deletion(dv_sqlite *store, const dv_table *table,
         return NULL;
     }
     if (condition && ((const dv_sqlite_table *)table->native)->deletes_spread_within) {
-        dv_fail(err, "schema.replaceWhere could change rows outside its condition, by the "
-                     "ON DELETE of the table's key to itself; use schema.mode = upsert");
+        dv_sql_fail_for_own_key(err);
         return NULL;
     }
-    g_autoptr(GString) sql = g_string_new("DELETE FROM ");
-    dv_sql_add_table(sql, &dv_sqlite_dialect, table);
-    if (condition)
-        g_string_append_printf(sql, " WHERE (%s\n)", condition);
-    sqlite3_stmt *deletion = dv_sqlite_prepare(store->db, sql->str, err);
+    g_autofree char *sql = dv_sql_deletion(&dv_sqlite_dialect, table, condition);
+    sqlite3_stmt *deletion = dv_sqlite_prepare(store->db, sql, err);
     if (!deletion && condition)
         dv_fail_within(err, "schema.replaceWhere");
     return deletion;
@@ -93,8 +89,7 @@ static bool check_statement(const dv_sqlite_writer *writer, dv_error *err)
     if (statement)
         return true;
     if (strstr(err->text, "ON CONFLICT clause does not match"))
-        dv_fail(err, "this schema.mode needs a primary key or unique index on exactly the columns "
-                     "of schema.key; make one with CREATE UNIQUE INDEX");
+        dv_sql_fail_for_index(err);
     return dv_fail_within(err, "cannot write to %s", plan->table->name);
 }
 
@@ -120,13 +115,7 @@ static void choose_method(dv_sqlite_writer *writer)
 /* Whether the input gives every column of a unique index, so that a second copy is refused. */
 static bool fills_unique_index(const dv_sqlite_writer *writer)
 {
-    const dv_sqlite_table *table = writer->table;
-    for (size_t i = 0; i < table->unique_width; i++) {
-        const dv_assignment *assignment = dv_sql_assignment(writer->plan, table->unique[i]);
-        if (!assignment || assignment->value.kind != DV_TERM_SLOT)
-            return false;
-    }
-    return table->unique_width > 0;
+    return dv_sql_slots_fill(writer->plan, writer->table->unique, writer->table->unique_width);
 }
 
 /* Sorting is safe where rows meet only in one unique index, and rows that are equal there are
@@ -136,7 +125,7 @@ static bool can_sort(const dv_sqlite_writer *writer)
     const dv_sqlite_table *table = writer->table;
     const dv_write_plan *plan = writer->plan;
     bool matches = plan->mode != DV_INSERT;
-    bool inserts = plan->mode != DV_UPDATE && plan->mode != DV_DELETE;
+    bool inserts = dv_sql_inserts(plan);
     if (!table->ordinary || writer->undoes_rows || table->refers_to_itself ||
         table->unique_count != 1 || !table->unique_is_binary || !fills_unique_index(writer) ||
         (matches && (table->referred_to || plan->key_count != table->unique_width)))
@@ -177,7 +166,7 @@ static dv_write_traits choose_traits(dv_sqlite_writer *writer, size_t memory)
     if (can_sort(writer)) {
         writer->key = g_new(size_t, table->unique_width);
         for (size_t i = 0; i < table->unique_width; i++)
-            writer->key[i] = dv_sql_assignment(plan, table->unique[i])->value.slot;
+            writer->key[i] = *dv_sql_slot_of(plan, table->unique[i]);
         traits.key = writer->key;
         traits.key_count = table->unique_width;
         traits.order = DV_KEY_ORDER;
@@ -187,28 +176,6 @@ static dv_write_traits choose_traits(dv_sqlite_writer *writer, size_t memory)
     }
     traits.memory = writer->cache + writer->cache / 8;
     return traits;
-}
-
-static bool has_progress_table(sqlite3 *db, int64_t *exists, dv_error *err)
-{
-    return dv_sqlite_ask(db, "SELECT 1 FROM sqlite_schema WHERE name = ?1", DV_SQL_PROGRESS_TABLE,
-                         exists, err);
-}
-
-static bool read_mark(dv_sqlite_writer *writer, dv_error *err)
-{
-    sqlite3 *db = writer->store->db;
-    g_clear_pointer(&writer->mark, g_free);
-    int64_t exists = 0;
-    if (writer->job && !has_progress_table(db, &exists, err))
-        return false;
-    if (!exists)
-        return true;
-    g_autofree char *sql = dv_sql_read_marks(writer->job);
-    g_autoptr(sqlite3_stmt) marks = dv_sqlite_prepare(db, sql, err);
-    if (marks && sqlite3_step(marks) == SQLITE_ROW)
-        writer->mark = g_strdup(dv_sqlite_text(marks, 0));
-    return marks && dv_sqlite_finished(marks, err);
 }
 
 dv_writer *dv_sqlite_open_writer(dv_store *base, dv_write_plan *plan, const char *job,
@@ -222,7 +189,8 @@ dv_writer *dv_sqlite_open_writer(dv_store *base, dv_write_plan *plan, const char
     *writer = (dv_sqlite_writer){
         .store = store, .plan = plan, .table = plan->table->native, .job = g_strdup(job)};
     choose_method(writer);
-    if (!dv_sql_check_plan(plan, err) || !check_statement(writer, err) || !read_mark(writer, err)) {
+    if (!dv_sql_check_plan(plan, err) || !check_statement(writer, err) ||
+        !dv_sqlite_read_mark(writer, err)) {
         dv_sqlite_close_writer((dv_writer *)writer);
         return NULL;
     }
@@ -239,69 +207,4 @@ void dv_sqlite_close_writer(dv_writer *base)
     g_free(writer->job);
     g_free(writer->mark);
     g_free(writer);
-}
-
-bool dv_sqlite_read_progress(dv_writer *base, GPtrArray *marks, dv_error *err)
-{
-    dv_sqlite_writer *writer = (dv_sqlite_writer *)base;
-    if (!read_mark(writer, err))
-        return false;
-    if (writer->mark)
-        g_ptr_array_add(marks, g_strdup(writer->mark));
-    return true;
-}
-
-static bool delete_marks(dv_sqlite_writer *writer, dv_error *err)
-{
-    sqlite3 *db = writer->store->db;
-    g_autofree char *deletion = dv_sql_delete_marks(writer->job);
-    int64_t others;
-    /* Another job may have dropped the table while this one waited for the lock. */
-    return dv_sqlite_run(db, "BEGIN EXCLUSIVE;" DV_SQL_CREATE_PROGRESS, err) &&
-           dv_sqlite_run(db, deletion, err) &&
-           dv_sqlite_ask(db, DV_SQL_COUNT_PROGRESS, NULL, &others, err) &&
-           dv_sqlite_run(db, others > 0 ? "COMMIT" : DV_SQL_DROP_PROGRESS "; COMMIT", err);
-}
-
-bool dv_sqlite_drop_progress(dv_writer *base, dv_error *err)
-{
-    dv_sqlite_writer *writer = (dv_sqlite_writer *)base;
-    if (!read_mark(writer, err))
-        return false;
-    if (!writer->mark || writer->store->access != DV_ACCESS_WRITE)
-        return true;
-    if (!delete_marks(writer, err)) {
-        dv_sqlite_roll_back(writer->store->db);
-        return false;
-    }
-    g_clear_pointer(&writer->mark, g_free);
-    return true;
-}
-
-static bool save_mark(dv_sqlite_writer *writer, const char *mark, dv_error *err)
-{
-    sqlite3 *db = writer->store->db;
-    g_autofree char *move = dv_sql_move_mark(writer->job, 0, writer->mark, mark);
-    if (!dv_sqlite_run(db, DV_SQL_CREATE_PROGRESS, err) || !dv_sqlite_run(db, move, err))
-        return false;
-    return sqlite3_changes(db) == 1 ||
-           dv_fail(err, "another run of this job is writing to %s; let one of them finish",
-                   writer->store->path);
-}
-
-bool dv_sqlite_commit_with(dv_sqlite_writer *writer, const char *mark, dv_error *err)
-{
-    sqlite3 *db = writer->store->db;
-    if (mark && !save_mark(writer, mark, err))
-        return false;
-    if (!dv_sqlite_run(db, "COMMIT", err)) {
-        if (sqlite3_errcode(db) == SQLITE_IOERR)
-            err->fault = DV_UNKNOWN;
-        return false;
-    }
-    if (mark) {
-        g_free(writer->mark);
-        writer->mark = g_strdup(mark);
-    }
-    return true;
 }

@@ -1,4 +1,4 @@
-/* Decides how a plan can be written, and keeps its job's progress. */
+/* Decides how a plan can be written. */
 #pragma once
 
 #include "store/sql/statement.h"
@@ -28,8 +28,3 @@ sqlite3_stmt *dv_sqlite_prepare_write(const dv_sqlite_writer *writer, dv_write_m
 /* `condition` is the user's SQL, or NULL for all rows. */
 bool dv_sqlite_delete_rows(dv_sqlite *store, const dv_table *table, const char *condition,
                            dv_error *err);
-
-bool dv_sqlite_read_progress(dv_writer *base, GPtrArray *marks, dv_error *err);
-bool dv_sqlite_drop_progress(dv_writer *base, dv_error *err);
-/* Commits the open transaction with the mark, which may be NULL. */
-bool dv_sqlite_commit_with(dv_sqlite_writer *writer, const char *mark, dv_error *err);

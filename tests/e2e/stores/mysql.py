@@ -54,7 +54,8 @@ class MySQL(Database):
     def __init__(self, port, directory):
         self.port, self.directory = port, directory
         self.url = f"mysql://root@127.0.0.1:{port}/test"
-        self.args = ["-db", self.url]
+        # Unless it is given, a small load has one connection.
+        self.args = ["-db", self.url, "--store.maxConnections", "4"]
         self.client = connect(port)
         self.is_mariadb = "MariaDB" in self.client.get_server_info()
         self.script("DROP DATABASE IF EXISTS test", "CREATE DATABASE test CHARACTER SET utf8mb4",

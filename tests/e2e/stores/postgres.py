@@ -21,7 +21,8 @@ class PostgreSQL(Database):
 
     def __init__(self, port):
         self.port, self.schema = port, f"test_{uuid.uuid4().hex[:16]}"
-        self.args = ["-db", self.url()]
+        # Unless it is given, a small load has one connection.
+        self.args = ["-db", self.url(), "--store.maxConnections", "4"]
         self.connect()
         self.sql(f"CREATE SCHEMA {self.schema}")
 
