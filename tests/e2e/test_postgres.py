@@ -347,7 +347,8 @@ def test_cut_connections_neither_lose_nor_double_rows(davit, db, state):
     faults = {2: REPLY_LOST, 5: REQUEST_LOST, 8: REPLY_LOST, 9: REPLY_LOST}
     with Proxy(db.port, faults | ({} if state else {12: LEFT_OPEN})) as proxy:
         summary = davit.summary("load", "-url", "in.csv", "-db", db.url(port=proxy.port), "-t", "t",
-                                "--executor.maxPerSecond", 10_000, *state, code=1)
+                                "--executor.maxPerSecond", 10_000, "--store.maxConnections", 4,
+                                *state, code=1)
     assert not proxy.faults
     assert (summary["rejected"], summary["in_doubt"]) == (6, 0)
     assert rows_of(db) == [row for row in rows if row[0] % 1000 != 7]

@@ -120,6 +120,7 @@ class Load:
     def prepare(self):
         keeps = self.chance.choice([[], [], ["--job.state", "store"]])
         return ["load", "-url", self.write_input(), "-db", self.url, *self.table_args(),
+                "--store.maxConnections", "4",
                 "--schema.mode", self.mode, *keeps]
 
     def check_table(self):
