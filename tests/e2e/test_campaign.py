@@ -2,12 +2,13 @@
 
 import importlib
 import signal
+from collections import Counter
 
 import pytest
 
 from campaign.jobs import JOBS
 from campaign.rigs import RIGS
-from campaign.rounds import Run, play, tampering, web_server
+from campaign.rounds import Run, play, tampering, untried, web_server
 from stores.sqlite import SQLite
 
 ADAPTERS = {name: name.replace("postgresql", "postgres") for name in RIGS}
@@ -56,3 +57,9 @@ def test_a_kill_at_the_last_calls(tmp_path, kind, seed, call):
         assert run.process.returncode == -signal.SIGKILL or call == "write"
         run.finish()
         run.check()
+
+
+def test_a_campaign_in_which_no_fault_landed_proves_nothing():
+    assert untried({}, 10) == untried({"a": Counter(runs=1, kills=0)}, 10) == ["any run"]
+    tally = {"a": Counter(runs=10, cuts=1), "b": Counter(runs=10), "c": Counter(runs=1)}
+    assert untried(tally, 10) == ["b"]

@@ -20,12 +20,12 @@ from pathlib import Path
 
 from campaign.jobs import JOBS
 from campaign.rigs import RIGS
-from campaign.rounds import play, web_server
+from campaign.rounds import FAULTS, play, untried, web_server
 
 RUNS, SEED = int(os.environ.get("RUNS", 200)), int(os.environ.get("SEED", 0))
 ONLY = re.compile(os.environ.get("ONLY", ""))
 AT_ONCE = 10
-HEADINGS = ("runs", "failed", "kills", "cuts", "at commit", "restarts", "full disks")
+HEADINGS = ("runs", "failed", *FAULTS)
 
 
 class Disk:
@@ -156,7 +156,10 @@ def main():
     total = campaign.print_tally()
     if not total["failed"]:
         shutil.rmtree(directory)
-    return bool(total["failed"] or campaign.stopping or not total["runs"])
+    idle = untried(campaign.tally, AT_ONCE)
+    if idle:
+        print(f"FAILED: no fault landed in {', '.join(idle)}")
+    return bool(total["failed"] or campaign.stopping or idle)
 
 
 sys.exit(main())

@@ -17,6 +17,7 @@ from campaign.jobs import await_end
 from harness import ENVIRONMENT, PROGRAM, TIMEOUT_S
 from remote_servers import free_ports, request, running
 
+FAULTS = ("kills", "cuts", "at commit", "restarts", "full disks")
 STOPPED_CLEANLY = (3, 4, -signal.SIGKILL)
 # Calls by which what a later run finds changes, and about how many of each a thread makes.
 TURNING_CALLS = {"rename": 8, "renameat": 3, "renameat2": 3, "fsync": 12, "fdatasync": 8,
@@ -29,6 +30,18 @@ def tampering(call, number, trace=os.devnull):
              "env": {"ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"] + ":detect_leaks=0"}},
             ["-D", "-f", "-o", trace, "-e", f"trace=?{call}",
              "-e", f"inject=?{call}:signal=KILL:when={number}", PROGRAM])
+
+
+def untried(tally, enough):
+    """Runs that met no fault prove nothing. Names the parts with `enough` runs and no fault, or the
+    whole campaign if it had none at all."""
+    def landed(counts):
+        return any(counts[fault] for fault in FAULTS)
+
+    if not any(map(landed, tally.values())):
+        return ["any run"]
+    return [name for name, counts in tally.items()
+            if counts["runs"] >= enough and not landed(counts)]
 
 
 class Run:
