@@ -75,7 +75,7 @@ static bool set_short(dv_layers *layers, const char *option, const char *text, d
                            : entry->option->type == DV_OPTION_BOOL ? ", true or false"
                                                                    : "");
         found = true;
-        assign(layers, (const char *const *)entry->keys, false,
+        assign(layers, entry->keys, false,
                dv_dress_argument(&layers->pool, dv_argument_document(layers, option), entry->option,
                                  text));
     }

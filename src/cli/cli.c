@@ -24,9 +24,7 @@ static void exit_on_fatal_log(const char *domain, GLogLevelFlags level, const ch
 {
     (void)domain, (void)level, (void)data;
     if (strstr(text, "failed to allocate"))
-        fputs("davit: out of memory; lower executor.maxMemory or executor.threads, or allow the "
-              "process more\n",
-              stderr);
+        fputs(DV_OUT_OF_MEMORY, stderr);
     else
         fprintf(stderr, "davit: internal error: %s\n", text);
     _exit(DV_EXIT_INTERNAL);
@@ -112,9 +110,9 @@ static dv_exit print(const GString *text, bool made, const dv_error *failure)
     dv_error err;
     if (fputs(text->str, stdout) < 0 || fflush(stdout) != 0) {
         dv_fail_errno(&err, "cannot write to standard output");
-        return dv_report_refusal(NULL, false, &err);
+        return dv_report_refusal(NULL, NULL, false, &err);
     }
-    return made ? DV_EXIT_CLEAN : dv_report_refusal(NULL, false, failure);
+    return made ? DV_EXIT_CLEAN : dv_report_refusal(NULL, NULL, false, failure);
 }
 
 static dv_exit dispatch(dv_layers *layers, const dv_arguments *arguments, const char *program)
@@ -135,7 +133,7 @@ static dv_exit dispatch(dv_layers *layers, const dv_arguments *arguments, const 
     if (!check_command(word ? command : "", arguments, &err) ||
         !read_layers(layers, arguments, configures ? 2 : 1,
                      strcmp(name, "dsbulk") == 0 ? name : NULL, &err))
-        return dv_report_refusal(word ? command : NULL, arguments->json, &err);
+        return dv_report_refusal(NULL, word ? command : NULL, arguments->json, &err);
     if (configures)
         return print(out, dv_config_command(layers, arguments, out, &err), &err);
     return dv_run_job(layers, strcmp(command, "run") == 0 ? NULL : command, arguments->json, NULL);
@@ -161,7 +159,7 @@ static dv_exit run_dialect(const dv_dialect *dialect, dv_layers *layers,
     layers->may_prompt = true;
     dv_exit code = parsed && read_layers(layers, arguments, 1, dialect->profile, err)
                        ? dv_run_job(layers, dialect->command, arguments->json, manner)
-                       : dv_report_misuse(manner, dialect->command, arguments->json, err);
+                       : dv_report_refusal(manner, dialect->command, arguments->json, err);
     dv_layers_free(bare);
     return code;
 }
@@ -181,7 +179,7 @@ int dv_main(char **argv)
     else if (parsed || arguments.help || dialect)
         code = dispatch(layers, &arguments, argv[0]);
     else
-        code = dv_report_refusal(NULL, arguments.json, &err);
+        code = dv_report_refusal(NULL, NULL, arguments.json, &err);
     dv_arguments_clear(&arguments);
     dv_layers_free(layers);
     return (int)code;

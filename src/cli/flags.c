@@ -222,7 +222,7 @@ static void apply_settings(const parser *self, const dv_flag *flag, const char *
                 : dv_dress_argument(&layers->pool, origin.document, &(dv_option){.type = type},
                                     text);
         dv_object_assign(&layers->pool, layers->arguments, DV_ROOT,
-                         dv_value_nest(&layers->pool, (const char *const *)entry->keys, value));
+                         dv_value_nest(&layers->pool, entry->keys, value));
     }
 }
 

@@ -2,33 +2,14 @@
 
 #include "config/deprecated.h"
 #include "config/mask.h"
-#include "config/origin.h"
 #include "config/reading.h"
 #include "config/secrets.h"
 #include "core/text.h"
-
-#define MAX_REPORTED 100
 
 typedef struct checker {
     dv_layers *layers;
     GString *path;
 } checker;
-
-static void report(GPtrArray *findings, const dv_value *value, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
-
-static void report(GPtrArray *findings, const dv_value *value, const char *format, ...)
-{
-    if (findings->len >= MAX_REPORTED)
-        return;
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    dv_error finding;
-    dv_fail_at(&finding, value->origin, "%s", message);
-    dv_add_finding(findings, finding.text);
-}
 
 /* Whether to pass over this unknown driver setting could weaken security or change data, because
  * it is in such a section or is a slip for one. */
@@ -73,16 +54,18 @@ static void report_unknown(checker *c, const dv_value *value)
     if (value->origin.document->layer == DV_LAYER_PROFILE && !value->origin.document->home &&
         is_of_a_store(path))
         return;
-    if (findings->problems->len >= MAX_REPORTED)
+    if (findings->problems->len >= DV_MAX_FINDINGS)
         return;
     const char *near = dv_catalog_suggest(c->layers->catalog, path);
     if (g_str_has_prefix(path, DV_DRIVER_PREFIX ".") && !matters(path, value))
-        report(findings->warnings, value, "%s is not a setting that davit uses, and is ignored",
-               path);
+        dv_add_finding_at(findings->warnings, value->origin,
+                          "%s is not a setting that davit uses, and is ignored", path);
     else if (near)
-        report(findings->problems, value, "there is no setting %s; did you mean %s?", path, near);
+        dv_add_finding_at(findings->problems, value->origin,
+                          "there is no setting %s; did you mean %s?", path, near);
     else
-        report(findings->problems, value, "there is no setting %s; `davit help` lists them", path);
+        dv_add_finding_at(findings->problems, value->origin,
+                          "there is no setting %s; `davit help` lists them", path);
 }
 
 static dv_value *accept_option(checker *c, const dv_option *option, dv_value *written)
@@ -104,7 +87,7 @@ static dv_value *accept_option(checker *c, const dv_option *option, dv_value *wr
     if (value && (value->stand_in || dv_read_value(&layers->pool, option, value, &reading, &err)))
         return value;
     g_autofree char *masked = dv_mask_secrets(layers, err.text);
-    report(layers->findings.problems, written, "%s: %s", c->path->str, masked);
+    dv_add_finding_at(layers->findings.problems, written->origin, "%s: %s", c->path->str, masked);
     return NULL;
 }
 
@@ -140,9 +123,10 @@ static dv_value *accept_value(checker *c, const dv_declared *entry, dv_value *va
     if (!entry && value->kind != DV_VALUE_NULL)
         report_unknown(c, value);
     else if (value->kind != DV_VALUE_NULL && !value->stand_in)
-        report(c->layers->findings.problems, value,
-               "%s is a section, which holds settings and has no value itself; see `davit help %s`",
-               *c->path->str ? c->path->str : DV_ROOT, c->path->str);
+        dv_add_finding_at(
+            c->layers->findings.problems, value->origin,
+            "%s is a section, which holds settings and has no value itself; see `davit help %s`",
+            *c->path->str ? c->path->str : DV_ROOT, c->path->str);
     return NULL;
 }
 
@@ -163,11 +147,11 @@ static void check_strays(dv_layers *layers, const dv_value *root)
             g_ptr_array_find_with_equal_func(layers->pool.references, key, g_str_equal, NULL))
             continue;
         if (near)
-            report(layers->findings.problems, value, "nothing reads %s; did you mean %s?", key,
-                   near);
+            dv_add_finding_at(layers->findings.problems, value->origin,
+                              "nothing reads %s; did you mean %s?", key, near);
         else
-            report(layers->findings.problems, value,
-                   "nothing reads %s here; settings go inside " DV_ROOT " { }", key);
+            dv_add_finding_at(layers->findings.problems, value->origin,
+                              "nothing reads %s here; settings go inside " DV_ROOT " { }", key);
     }
 }
 

@@ -7,30 +7,37 @@ static void free_entry(void *data)
 {
     dv_declared *entry = data;
     g_free((char *)entry->path);
-    g_strfreev(entry->keys);
+    g_free(entry->keys);
     g_ptr_array_unref(entry->children);
     g_free(entry);
 }
 
-static dv_declared *add_entry(dv_catalog *catalog, dv_declared *parent, const char *key)
+/* The root has no parent, and no key. */
+static dv_declared *add_entry(dv_catalog *catalog, dv_declared *parent, dv_slice key)
 {
-    dv_declared *entry = g_new0(dv_declared, 1);
-    entry->path =
-        parent && *parent->path ? g_strconcat(parent->path, ".", key, NULL) : g_strdup(key);
-    entry->key = entry->path + strlen(entry->path) - strlen(key);
-    entry->keys = g_strsplit(entry->path, ".", -1);
-    entry->children = g_ptr_array_new();
+    const char *above = parent ? parent->path : "";
+    size_t start = strlen(above) + (*above != '\0');
+    size_t depth = parent ? g_strv_length((char **)parent->keys) + 1 : 0;
+    char *path = g_malloc0(start + key.size + 1);
+    *g_stpcpy(path, above) = *above ? '.' : '\0';
+    memcpy(path + start, key.data, key.size);
+    dv_declared *entry = g_new(dv_declared, 1);
+    *entry = (dv_declared){path, path + start, g_new0(const char *, depth + 1),
+                           .children = g_ptr_array_new()};
     g_ptr_array_add(catalog->entries, entry);
-    if (parent)
+    if (parent) {
+        memcpy(entry->keys, parent->keys, (depth - 1) * sizeof *entry->keys);
+        entry->keys[depth - 1] = entry->key;
         g_ptr_array_add(parent->children, entry);
+    }
     return entry;
 }
 
-static dv_declared *exact_child(const dv_declared *entry, const char *key)
+static dv_declared *exact_child(const dv_declared *entry, dv_slice key)
 {
     for (size_t i = 0; entry && i < entry->children->len; i++) {
         dv_declared *child = entry->children->pdata[i];
-        if (strcmp(child->key, key) == 0)
+        if (strncmp(child->key, key.data, key.size) == 0 && !child->key[key.size])
             return child;
     }
     return NULL;
@@ -38,10 +45,11 @@ static dv_declared *exact_child(const dv_declared *entry, const char *key)
 
 static dv_declared *make_path(dv_catalog *catalog, dv_declared *entry, const char *path)
 {
-    g_auto(GStrv) keys = g_strsplit(path, ".", -1);
-    for (char **key = keys; *key; key++) {
-        dv_declared *child = exact_child(entry, *key);
-        entry = child ? child : add_entry(catalog, entry, *key);
+    while (*path) {
+        dv_slice key = {path, strcspn(path, ".")};
+        dv_declared *child = exact_child(entry, key);
+        entry = child ? child : add_entry(catalog, entry, key);
+        path += key.size + (path[key.size] == '.');
     }
     return entry;
 }
@@ -90,7 +98,7 @@ dv_catalog *dv_catalog_new(GPtrArray *sections)
     dv_catalog *catalog = g_new0(dv_catalog, 1);
     catalog->sections = sections;
     catalog->entries = g_ptr_array_new_with_free_func(free_entry);
-    catalog->root = add_entry(catalog, NULL, "");
+    catalog->root = add_entry(catalog, NULL, dv_slice_of(""));
     for (size_t i = 0; i < sections->len; i++) {
         const dv_section *section = sections->pdata[i];
         dv_declared *base = make_path(catalog, catalog->root, section->prefix);
@@ -123,8 +131,8 @@ void dv_catalog_free(dv_catalog *catalog)
 
 const dv_declared *dv_declared_child(const dv_declared *entry, const char *key)
 {
-    const dv_declared *child = exact_child(entry, key);
-    return child ? child : exact_child(entry, DV_ANY_KEY);
+    const dv_declared *child = exact_child(entry, dv_slice_of(key));
+    return child ? child : exact_child(entry, dv_slice_of(DV_ANY_KEY));
 }
 
 const dv_declared *dv_declared_find(const dv_declared *entry, const char *const *keys)
@@ -132,11 +140,6 @@ const dv_declared *dv_declared_find(const dv_declared *entry, const char *const 
     for (; *keys; keys++)
         entry = dv_declared_child(entry, *keys);
     return entry;
-}
-
-bool dv_declared_is_pattern(const dv_declared *entry)
-{
-    return strstr(entry->path, DV_ANY_KEY) != NULL;
 }
 
 /* The nearest among the options beside it, else one of that name elsewhere, else any near path. */
@@ -152,15 +155,16 @@ const char *dv_catalog_suggest(const dv_catalog *catalog, const char *path)
         g_ptr_array_add(names, (char *)((const dv_declared *)parent->children->pdata[i])->key);
     const char *near =
         *key ? dv_nearest(*key, (const char *const *)names->pdata, names->len) : NULL;
-    const dv_declared *beside =
-        near ? dv_declared_find(exact_child(parent, near), (const char *const *)key + 1) : NULL;
+    const dv_declared *beside = near ? dv_declared_find(exact_child(parent, dv_slice_of(near)),
+                                                        (const char *const *)key + 1)
+                                     : NULL;
     if (beside)
         return beside->path;
     const char *last = strrchr(path, '.') ? strrchr(path, '.') + 1 : path;
     g_ptr_array_set_size(names, 0);
     for (size_t i = 0; i < catalog->entries->len; i++) {
         const dv_declared *entry = catalog->entries->pdata[i];
-        if (!entry->option || dv_declared_is_pattern(entry))
+        if (!entry->option || strstr(entry->path, DV_ANY_KEY))
             continue;
         if ((g_strv_length(keys) <= 2 && g_ascii_strcasecmp(entry->key, last) == 0) ||
             g_strcmp0(entry->option->shortcut, path) == 0)

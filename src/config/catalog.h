@@ -13,7 +13,7 @@ typedef struct dv_declared dv_declared;
 struct dv_declared {
     const char *path;
     const char *key;
-    char **keys;
+    const char **keys;
     GPtrArray *children;          /* In the order of the tables. */
     const dv_option *option;      /* NULL where it only holds others. */
     const dv_declared *inherited; /* Where the value is looked up when it is not set here. */
@@ -34,8 +34,6 @@ void dv_catalog_free(dv_catalog *catalog);
 /* NULL where `entry` is NULL or has no such child. */
 const dv_declared *dv_declared_child(const dv_declared *entry, const char *key);
 const dv_declared *dv_declared_find(const dv_declared *entry, const char *const *keys);
-/* Whether the path has a DV_ANY_KEY. */
-bool dv_declared_is_pattern(const dv_declared *entry);
 /* The path of the option that this one is most likely a slip for, or NULL. */
 const char *dv_catalog_suggest(const dv_catalog *catalog, const char *path);
 /* The built-in default, which may be a null. */

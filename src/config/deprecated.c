@@ -72,17 +72,10 @@ bool dv_is_deprecated_driver_path(const char *path, const char **current)
     return spelling != NULL;
 }
 
-/* Resolved objects may be shared, so those on the way are copied. */
-static dv_value *with(dv_pool *pool, const dv_value *object, char **keys, dv_value *value)
+static dv_value *with(dv_pool *pool, const dv_value *tree, const char *path, dv_value *value)
 {
-    if (!*keys)
-        return value;
-    dv_value *copy = dv_value_new(pool, DV_VALUE_OBJECT, value->origin);
-    if (object && object->kind == DV_VALUE_OBJECT)
-        dv_object_assign_all(pool, copy, object);
-    dv_object_set(copy, dv_arena_copy(&pool->arena, dv_slice_of(*keys)),
-                  with(pool, dv_object_get(object, *keys), keys + 1, value));
-    return copy;
+    g_auto(GStrv) keys = g_strsplit(path, ".", -1);
+    return dv_value_with(pool, tree, (const char *const *)keys, value);
 }
 
 static dv_value *translate(dv_pool *pool, const struct spelling *spelling, dv_value *value)
@@ -107,8 +100,7 @@ static void respell(dv_layers *layers, const char *path, dv_value *value, dv_val
             respell(layers, below, dv_object_get(value, key), driver);
         }
     } else if (!spelling) {
-        g_auto(GStrv) keys = g_strsplit(path, ".", -1);
-        *driver = with(&layers->pool, *driver, keys, value);
+        *driver = with(&layers->pool, *driver, path, value);
     } else if (value->kind != DV_VALUE_NULL) {
         g_autofree char *place = dv_origin_text(value->origin);
         g_autofree char *warning =
@@ -117,9 +109,8 @@ static void respell(dv_layers *layers, const char *path, dv_value *value, dv_val
                             spelling->current ? spelling->current : "");
         dv_add_finding(layers->findings.warnings, warning);
         dv_value *translated = spelling->current ? translate(&layers->pool, spelling, value) : NULL;
-        g_auto(GStrv) keys = translated ? g_strsplit(spelling->current, ".", -1) : NULL;
-        if (keys)
-            *driver = with(&layers->pool, *driver, keys, translated);
+        if (translated)
+            *driver = with(&layers->pool, *driver, spelling->current, translated);
     }
 }
 

@@ -6,8 +6,6 @@
 #include "config/resolve.h"
 #include "config/view.h"
 
-#define MAX_FINDINGS 100
-
 static const dv_option options[] = {
     {.name = "profile",
      .shortcut = "profile",
@@ -63,9 +61,22 @@ void dv_layers_free(dv_layers *layers)
 
 void dv_add_finding(GPtrArray *findings, const char *text)
 {
-    if (findings->len < MAX_FINDINGS &&
+    if (findings->len < DV_MAX_FINDINGS &&
         !g_ptr_array_find_with_equal_func(findings, text, g_str_equal, NULL))
         g_ptr_array_add(findings, g_strdup(text));
+}
+
+void dv_add_finding_at(GPtrArray *findings, dv_origin origin, const char *format, ...)
+{
+    if (findings->len >= DV_MAX_FINDINGS)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    dv_error finding;
+    dv_fail_at(&finding, origin, "%s", message);
+    dv_add_finding(findings, finding.text);
 }
 
 static bool add_on_top(dv_layers *layers, dv_value *root)
@@ -186,12 +197,10 @@ static dv_value *find_outside(dv_outside *outside, const dv_value *reference)
     bool quiet = is_setting && s->occasion->outside_steps;
     if (!quiet && is_variable && layers->stand_in_for_missing) {
         dv_add_finding(layers->findings.stand_ins, name);
-    } else if (!quiet && layers->findings.problems->len < MAX_FINDINGS) {
-        dv_error problem;
-        dv_fail_at(&problem, reference->origin,
-                   "${%s} is not set%s; set it, or write ${?%s} if it may be absent", name,
-                   is_variable ? " in the environment or the job" : "", name);
-        dv_add_finding(layers->findings.problems, problem.text);
+    } else if (!quiet) {
+        dv_add_finding_at(layers->findings.problems, reference->origin,
+                          "${%s} is not set%s; set it, or write ${?%s} if it may be absent", name,
+                          is_variable ? " in the environment or the job" : "", name);
     }
     const char *text = dv_arena_printf(&layers->pool.arena, "${%s}", name);
     value = dv_value_scalar(&layers->pool, DV_VALUE_TEXT, dv_slice_of(text), reference->origin);

@@ -16,6 +16,8 @@ enum {
     DV_LAYER_COMMAND_LINE,
 };
 
+#define DV_MAX_FINDINGS 100
+
 /* Messages, each kept once. */
 typedef struct dv_findings {
     GPtrArray *problems; /* A job with any must not run. */
@@ -73,6 +75,9 @@ bool dv_layers_are_sound(const dv_layers *layers, dv_error *err);
 
 /* Adds a copy, unless it is there already or there are very many. */
 void dv_add_finding(GPtrArray *findings, const char *text);
+/* The same, with the place and its line as dv_fail_at gives them. */
+void dv_add_finding_at(GPtrArray *findings, dv_origin origin, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
 /* `profile` and `runner.*`. */
 extern const dv_section dv_profile_section;

@@ -1,7 +1,6 @@
 #include "config/settings.h"
 
 #include "config/accept.h"
-#include "config/mask.h"
 #include "config/origin.h"
 #include "config/secrets.h"
 #include "config/view.h"
@@ -69,19 +68,6 @@ const dv_settings *dv_settings_at(const dv_settings *settings, const char *prefi
     return dv_settings_child(settings, prefix, NULL);
 }
 
-/* Copies only the objects on the way to the value. */
-static dv_value *tree_with(dv_pool *pool, const dv_value *tree, const char *const *keys,
-                           dv_value *value)
-{
-    if (!*keys)
-        return value;
-    dv_value *copy = dv_value_new(pool, DV_VALUE_OBJECT, value->origin);
-    for (size_t i = 0; tree && tree->kind == DV_VALUE_OBJECT && i < tree->items->len; i++)
-        dv_object_set(copy, dv_object_key(tree, i), dv_object_get(tree, dv_object_key(tree, i)));
-    dv_object_set(copy, *keys, tree_with(pool, dv_object_get(tree, *keys), keys + 1, value));
-    return copy;
-}
-
 const dv_settings *dv_settings_with(const dv_settings *settings, const char *path, const char *text)
 {
     static const dv_document derived = {.name = "davit", .layer = DV_LAYER_COMMAND_LINE};
@@ -90,7 +76,8 @@ const dv_settings *dv_settings_with(const dv_settings *settings, const char *pat
     dv_value *value = dv_value_scalar(&layers->pool, text ? DV_VALUE_TEXT : DV_VALUE_NULL,
                                       dv_slice_of(keep(settings, text ? text : "null")),
                                       (dv_origin){&derived, 0});
-    dv_value *tree = tree_with(&layers->pool, settings->tree, keys_of(settings, path, NULL), value);
+    dv_value *tree =
+        dv_value_with(&layers->pool, settings->tree, keys_of(settings, path, NULL), value);
     const dv_settings *view = new_view(layers, tree, settings->prefix);
     pthread_mutex_unlock(&layers->lock);
     return view;
@@ -108,7 +95,7 @@ static const dv_settings *overlay(const dv_settings *settings, const char *prefi
     const dv_value *tree = settings->tree;
     for (size_t i = 0; sound && i < sound->items->len; i++) {
         const char *key = dv_object_key(sound, i);
-        tree = tree_with(pool, tree, keys_of(settings, prefix, key), dv_object_get(sound, key));
+        tree = dv_value_with(pool, tree, keys_of(settings, prefix, key), dv_object_get(sound, key));
     }
     return new_view(layers, tree, settings->prefix);
 }
@@ -156,16 +143,15 @@ static bool same_reading(const dv_option *option, const dv_reading *a, const dv_
     return g_strcmp0(a->text, b->text) == 0 && g_strv_equal(a->items, b->items);
 }
 
-/* The strongest layer wins, and within a layer the more specific path. */
-static dv_setting settle(const dv_settings *settings, const dv_declared *entry,
-                         const char *const *keys)
+dv_setting dv_settle_setting(const dv_settings *settings, const dv_declared *entry,
+                             const char *const *keys)
 {
     dv_pool *pool = &settings->layers->pool;
     const dv_option *option = entry->option;
     dv_value *own = dv_object_find(settings->tree, keys);
     dv_value *value = own;
     for (const dv_declared *above = entry->inherited; above; above = above->inherited) {
-        dv_value *shared = dv_object_find(settings->tree, (const char *const *)above->keys);
+        dv_value *shared = dv_object_find(settings->tree, above->keys);
         if (shared && (!value || layer_of(shared) > layer_of(value)))
             value = shared;
     }
@@ -199,7 +185,7 @@ static const dv_setting *get(const dv_settings *settings, const char *path)
         if (!entry || !entry->option)
             g_error("no table declares the option %s", g_strjoinv(".", (char **)keys));
         setting = dv_arena_new(&layers->pool.arena, dv_setting, 1);
-        *setting = settle(settings, entry, keys);
+        *setting = dv_settle_setting(settings, entry, keys);
         g_hash_table_insert(settings->settings, (char *)keep(settings, path), setting);
     }
     pthread_mutex_unlock(&layers->lock);
@@ -269,76 +255,6 @@ int dv_setting_choice(const dv_settings *settings, const char *path)
 const char *const *dv_setting_list(const dv_settings *settings, const char *path)
 {
     return get(settings, path)->reading.items;
-}
-
-typedef struct tour {
-    const dv_settings *settings;
-    GPtrArray *keys;
-    dv_setting_visitor visit;
-    void *data;
-} tour;
-
-static void visit_entry(tour *t, const dv_declared *entry, const dv_value *value);
-
-static void visit_child(tour *t, const dv_declared *child, const char *key, const dv_value *parent)
-{
-    g_ptr_array_add(t->keys, (char *)key);
-    visit_entry(t, child, dv_object_get(parent, key));
-    g_ptr_array_remove_index(t->keys, t->keys->len - 1);
-}
-
-static void visit_entry(tour *t, const dv_declared *entry, const dv_value *value)
-{
-    if (entry->option && entry->children->len == 0 && (value || !entry->borrowed)) {
-        const char **keys = dv_pool_keys(&t->settings->layers->pool, t->keys);
-        dv_setting setting = settle(t->settings, entry, keys);
-        if (setting.is_own || !entry->borrowed)
-            t->visit(keys, &setting, t->data);
-    }
-    for (size_t i = 0; i < entry->children->len; i++) {
-        const dv_declared *child = entry->children->pdata[i];
-        if (strcmp(child->key, DV_ANY_KEY) != 0)
-            visit_child(t, child, child->key, value);
-        else if (value && value->kind == DV_VALUE_OBJECT)
-            for (size_t k = 0; k < value->items->len; k++)
-                visit_child(t, child, dv_object_key(value, k), value);
-    }
-}
-
-void dv_visit_settings(const dv_settings *settings, dv_setting_visitor visit, void *data)
-{
-    g_autoptr(GPtrArray) keys = g_ptr_array_new();
-    tour t = {settings, keys, visit, data};
-    pthread_mutex_lock(&settings->layers->lock);
-    visit_entry(&t, settings->layers->catalog->root, settings->tree);
-    pthread_mutex_unlock(&settings->layers->lock);
-}
-
-static void add_shape_line(const char *const *keys, const dv_setting *setting, void *lines)
-{
-    const dv_option *option = setting->entry->option;
-    if (!(option->flags & DV_OPTION_SHAPES_ROWS) ||
-        (setting->is_default && !setting->entry->borrowed))
-        return;
-    g_autofree char *path = g_strjoinv(".", (char **)keys);
-    g_autofree char *items = g_strjoinv("\x1f", (char **)setting->reading.items);
-    g_autofree char *value = dv_mask_urls(*items ? items : setting->reading.text, NULL);
-    g_autofree char *escaped = g_strescape(value, NULL);
-    g_ptr_array_add(lines, g_strdup_printf("%s=%s\n", path, escaped));
-}
-
-static int compare_lines(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-char *dv_settings_row_shape(const dv_settings *settings)
-{
-    g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
-    dv_visit_settings(settings, add_shape_line, lines);
-    g_ptr_array_sort(lines, compare_lines);
-    g_ptr_array_add(lines, NULL);
-    return g_strjoinv("", (char **)lines->pdata);
 }
 
 char *dv_settings_mask(const dv_settings *settings, const char *text)

@@ -85,6 +85,19 @@ dv_value *dv_value_nest(dv_pool *pool, const char *const *keys, dv_value *value)
     return value;
 }
 
+dv_value *dv_value_with(dv_pool *pool, const dv_value *tree, const char *const *keys,
+                        dv_value *value)
+{
+    if (!*keys)
+        return value;
+    dv_value *copy = dv_value_new(pool, DV_VALUE_OBJECT, value->origin);
+    if (tree && tree->kind == DV_VALUE_OBJECT)
+        dv_object_assign_all(pool, copy, tree);
+    dv_object_set(copy, dv_arena_copy(&pool->arena, dv_slice_of(*keys)),
+                  dv_value_with(pool, dv_object_get(tree, *keys), keys + 1, value));
+    return copy;
+}
+
 dv_value *dv_object_get(const dv_value *object, const char *key)
 {
     if (!object || object->kind != DV_VALUE_OBJECT)

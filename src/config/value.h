@@ -81,6 +81,9 @@ dv_value *dv_value_scalar(dv_pool *pool, dv_value_kind kind, dv_slice text, dv_o
 dv_value *dv_value_stack(dv_pool *pool, dv_value *over, dv_value *under);
 /* `value` inside one object for each key. */
 dv_value *dv_value_nest(dv_pool *pool, const char *const *keys, dv_value *value);
+/* `tree`, which may be NULL, with `value` at these keys. Only the objects on the way are copied. */
+dv_value *dv_value_with(dv_pool *pool, const dv_value *tree, const char *const *keys,
+                        dv_value *value);
 
 static inline bool dv_value_is_scalar(const dv_value *value)
 {

@@ -23,7 +23,13 @@ typedef struct dv_setting {
 const dv_settings *dv_view_new(dv_layers *layers, const dv_value *tree);
 void dv_view_free(void *view);
 
+/* The strongest layer wins, and within a layer the more specific path. Needs the layers' lock. */
+dv_setting dv_settle_setting(const dv_settings *settings, const dv_declared *entry,
+                             const char *const *keys);
+
 typedef void (*dv_setting_visitor)(const char *const *keys, const dv_setting *setting, void *data);
 /* Visits every setting in the order of the tables, but an inherited one only where it is set.
- * The visitor must not call the getters. */
-void dv_visit_settings(const dv_settings *settings, dv_setting_visitor visit, void *data);
+ * Without `with_unset`, it may pass over those that nothing sets. The visitor must not call the
+ * getters. */
+void dv_visit_settings(const dv_settings *settings, bool with_unset, dv_setting_visitor visit,
+                       void *data);

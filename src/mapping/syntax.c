@@ -78,6 +78,13 @@ static const char *unquote(const char *quoted, dv_arena *arena)
     return text;
 }
 
+void dv_append_mapped_name(GString *mapping, const char *name)
+{
+    g_autoptr(GString) doubled = g_string_new(name);
+    g_string_replace(doubled, "\"", "\"\"", 0);
+    g_string_append_printf(mapping, "\"%s\"", doubled->str);
+}
+
 const char *dv_literal_text(const dv_node *literal, dv_arena *arena)
 {
     return *literal->text == '\'' ? unquote(literal->text, arena) : literal->text;

@@ -44,3 +44,5 @@ bool dv_mapping_parse(const char *text, dv_arena *arena, dv_syntax_tree *tree, d
 
 /* The text of a literal, without the quotes of a string. */
 const char *dv_literal_text(const dv_node *literal, dv_arena *arena);
+/* Appends any name, in the quotes that a mapping reads. */
+void dv_append_mapped_name(GString *mapping, const char *name);

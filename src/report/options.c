@@ -70,8 +70,8 @@ static const dv_option log_options[] = {
     {.name = "rejects.file",
      .type = DV_OPTION_PATH,
      .help = "One file, or an s3, oss or webhdfs URL, that gathers a load's rejected records, from "
-             "every stage and from the runs that "
-             "it resumes. A file that holds anything else is kept, and the new one gets a number."},
+             "every stage and from the runs that it resumes. A file that holds anything else is "
+             "kept, and the new one gets a number."},
     {.name = "verbosity",
      .shortcut = "verbosity",
      .type = DV_OPTION_CHOICE,

@@ -37,11 +37,9 @@ UNINSTRUMENTED static void find_allocator(void)
 
 UNINSTRUMENTED static void *granted(void *memory, size_t size)
 {
-    static const char message[] = "davit: out of memory; lower executor.maxMemory or "
-                                  "executor.threads, or allow the process more\n";
     if (memory || size == 0 || size > LARGEST_SANE_REQUEST)
         return memory;
-    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    (void)!write(STDERR_FILENO, DV_OUT_OF_MEMORY, sizeof DV_OUT_OF_MEMORY - 1);
     _exit(DV_EXIT_INTERNAL);
 }
 

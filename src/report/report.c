@@ -204,13 +204,8 @@ dv_exit dv_report_close(dv_report *report, const dv_error *failure)
     return code;
 }
 
-dv_exit dv_report_refusal(const char *command, bool json, const dv_error *failure)
-{
-    return dv_report_misuse(NULL, command, json, failure);
-}
-
-dv_exit dv_report_misuse(const dv_settings *manner, const char *command, bool json,
-                         const dv_error *failure)
+dv_exit dv_report_refusal(const dv_settings *manner, const char *command, bool json,
+                          const dv_error *failure)
 {
     dv_error misuse = *failure;
     misuse.trouble = DV_TROUBLE_USAGE;

@@ -9,6 +9,10 @@
 /* In a load's log directory: its progress in DSBulk's format. */
 #define DV_CHECKPOINT_FILE "checkpoint.csv"
 
+#define DV_OUT_OF_MEMORY                                                                        \
+    "davit: out of memory; lower executor.maxMemory or executor.threads, or allow the process " \
+    "more\n"
+
 typedef struct dv_report dv_report;
 
 typedef enum dv_exit {
@@ -36,8 +40,7 @@ void dv_report_after_summary(dv_report *report, bool (*act)(void *data, dv_error
 /* Prints the summary, frees the report and returns the exit code. `failure` may be NULL. */
 dv_exit dv_report_close(dv_report *report, const dv_error *failure);
 
-/* The same for a command that was refused before it had a report. `command` may be NULL. */
-dv_exit dv_report_refusal(const char *command, bool json, const dv_error *failure);
-/* The same, with the wording and exit codes of `manner`, which may be NULL. */
-dv_exit dv_report_misuse(const dv_settings *manner, const char *command, bool json,
-                         const dv_error *failure);
+/* The same for a command that was refused before it had a report, with the wording and exit codes
+ * of `manner`. That and `command` may be NULL. */
+dv_exit dv_report_refusal(const dv_settings *manner, const char *command, bool json,
+                          const dv_error *failure);

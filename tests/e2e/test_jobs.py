@@ -183,6 +183,18 @@ def test_a_mended_run_is_not_left_for_the_next_to_go_on_with(davit):
     assert davit.rows("SELECT a FROM t") == [(1,)]
 
 
+@pytest.mark.parametrize("more, has_run", [
+    (("-url", "absent.csv"), False), (("--schema.limit", 1), False), (("-m", "a=f(b)"), False),
+    ((), True)])
+def test_a_refused_load_says_so_if_its_before_has_run(davit, more, has_run):
+    davit.script("CREATE TABLE t (a INTEGER); INSERT INTO t VALUES (1)")
+    davit.write("in.csv", "a\nNA\n")
+    refusal = davit("load", "-url", "in.csv", "-t", "t", "--job.before", "DELETE FROM t", *more,
+                    code=3).err
+    assert ("job.before has run" in refusal) == has_run
+    assert davit.rows("SELECT a FROM t") == ([] if has_run else [(1,)])
+
+
 def test_an_upsert_does_not_start_again_without_its_before(davit):
     davit.script("CREATE TABLE t (a INTEGER PRIMARY KEY)")
     args = ["load", "-url", "in.csv", "-t", "t", "--job.before", "DELETE FROM t",

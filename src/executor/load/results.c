@@ -250,20 +250,3 @@ bool dv_turn_add_results(const dv_turn *t, dv_error *err)
     dv_arena_clear(&self.arena);
     return ok;
 }
-
-void dv_turn_count_keys(const dv_turn *t, dv_tally *tally)
-{
-    bool sorted = t->traits->order == DV_KEY_ORDER;
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    dv_slice last = {"", 0};
-    for (const dv_row *row = t->write.rows; row < t->write.rows + t->write.count; row++) {
-        if (row->outcome != DV_ROW_DONE)
-            continue;
-        const dv_cell *key = &row->cells[DV_SLOT_KEY];
-        tally->minted += (uint64_t)row->cells[DV_SLOT_MINTED].integer;
-        tally->overwritten += sorted
-                                  ? dv_slice_equal(last, dv_cell_slice(key))
-                                  : !g_hash_table_add(seen, GSIZE_TO_POINTER(dv_cell_hash(key, 0)));
-        last = dv_cell_slice(key);
-    }
-}

@@ -12,6 +12,24 @@ static void reach(dv_mark *mark, const dv_window *window)
         mark->place = window->place;
 }
 
+/* For a keyed bucket. */
+static void count_keys(const dv_turn *t, dv_tally *tally)
+{
+    bool sorted = t->traits->order == DV_KEY_ORDER;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    dv_slice last = {"", 0};
+    for (const dv_row *row = t->write.rows; row < t->write.rows + t->write.count; row++) {
+        if (row->outcome != DV_ROW_DONE)
+            continue;
+        const dv_cell *key = &row->cells[DV_SLOT_KEY];
+        tally->minted += (uint64_t)row->cells[DV_SLOT_MINTED].integer;
+        tally->overwritten += sorted
+                                  ? dv_slice_equal(last, dv_cell_slice(key))
+                                  : !g_hash_table_add(seen, GSIZE_TO_POINTER(dv_cell_hash(key, 0)));
+        last = dv_cell_slice(key);
+    }
+}
+
 static dv_tally count(const dv_turn *t)
 {
     dv_tally tally = {0};
@@ -39,7 +57,7 @@ static dv_tally count(const dv_turn *t)
     }
     const dv_write_plan *plan = t->books->loading->plan;
     if (plan && dv_bucket_is_keyed(plan->table->bucket))
-        dv_turn_count_keys(t, &tally);
+        count_keys(t, &tally);
     tally.read = tally.written + tally.skipped + tally.rejected + tally.in_doubt;
     return tally;
 }

@@ -3,28 +3,13 @@
 #pragma once
 
 #include "core/json.h"
-#include "store/store.h"
+#include "job/increment/cursor.h"
 
 typedef struct dv_edge {
     dv_cell value;  /* Unset where there is no edge. */
     uint64_t mark;  /* dv_cursor_hash of a row that has the value; 0 if it is not known. */
     GArray *hashes; /* dv_row_hash of each row, ascending. NULL where there is no edge. */
 } dv_edge;
-
-/* A plan, and where its rows have the cursor. */
-typedef struct dv_cursor_plan {
-    dv_read_plan plan;
-    const dv_column *column;
-    size_t term;
-    bool in_document; /* The term is a whole document. */
-    uint64_t *seeds;  /* Of each term. */
-} dv_cursor_plan;
-
-bool dv_cursor_plan_init(dv_cursor_plan *self, const dv_read_plan *plan, const char *cursor,
-                         dv_arena *arena, dv_error *err);
-/* Saved progress depends on these. A column that is added changes no row's that is null in it. */
-uint64_t dv_row_hash(const dv_cursor_plan *self, const dv_cell *row);
-uint64_t dv_cursor_hash(const dv_cursor_plan *self, const dv_cell *row);
 
 /* Finds the edge of the rows from `last` on; it stays unset if there are none. Fails if some row
  * could never be taken. */

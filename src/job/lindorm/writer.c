@@ -2,6 +2,7 @@
  */
 #include "job/lindorm/translation.h"
 #include "mapping/field_schema.h"
+#include "mapping/syntax.h"
 
 #define ROW_KEY "ROW"
 #define DEFAULT_FAMILY "f:"
@@ -188,13 +189,6 @@ static const char *translate_column(dv_translation *self, const dv_value *column
     return name;
 }
 
-static void add_entry(GString *mapping, size_t field, const char *name)
-{
-    g_autoptr(GString) quoted = g_string_new(name);
-    g_string_replace(quoted, "\"", "\"\"", 0);
-    g_string_append_printf(mapping, "%s%zu=\"%s\"", mapping->len ? ", " : "", field, quoted->str);
-}
-
 /* The time column is loaded too only where the writer has a column for it. */
 static void translate_columns(dv_translation *self, const dv_value *columns, size_t time)
 {
@@ -217,7 +211,8 @@ static void translate_columns(dv_translation *self, const dv_value *columns, siz
                                   "an earlier one also fills the column %s; outside Lindorm a "
                                   "family is no part of a name",
                                   name);
-        add_entry(mapping, i + (i >= left_out), name);
+        g_string_append_printf(mapping, "%s%zu=", i > 0 ? ", " : "", i + (i >= left_out));
+        dv_append_mapped_name(mapping, name);
     }
     if (time != NO_COLUMN && self->columns) {
         GPtrArray *items = self->columns->items;

@@ -1,9 +1,9 @@
 #include "job/load/control.h"
 
-#include <stdio.h>
-
+#include "config/files.h"
 #include "core/bounds.h"
 #include "core/json.h"
+#include "core/lines.h"
 #include "mapping/syntax.h"
 
 #define LARGEST_FILE (4 * DV_MIB)
@@ -14,29 +14,24 @@ enum {
     LEVEL_FULL
 };
 
+static bool check_text(const GString *text, dv_error *err)
+{
+    if (text->len > LARGEST_FILE)
+        return dv_fail(err, "it is larger than the limit of %zu MiB", LARGEST_FILE / DV_MIB);
+    return g_utf8_validate_len(text->str, text->len, NULL) ||
+           dv_fail(err, "expected JSON in UTF-8");
+}
+
 static cJSON *parse_file(const char *path, dv_error *err)
 {
-    FILE *file = fopen(path, "re");
-    g_autofree char *text = g_malloc(LARGEST_FILE + 1);
-    size_t size = file ? fread(text, 1, LARGEST_FILE + 1, file) : 0;
-    bool ok = (file && !ferror(file)) || dv_fail_errno(err, "cannot read it");
-    if (file)
-        fclose(file);
-    if (!ok || (size > LARGEST_FILE &&
-                !dv_fail(err, "it is larger than the limit of %zu MiB", LARGEST_FILE / DV_MIB)))
+    g_autoptr(GString) text = g_string_new(NULL);
+    if (!dv_read_small_file(path, text, err) || !check_text(text, err))
         return NULL;
-    if (!g_utf8_validate_len(text, size, NULL)) {
-        dv_fail(err, "expected JSON in UTF-8");
-        return NULL;
-    }
-    text[size] = '\0';
-    const char *end = text;
-    cJSON *json = cJSON_ParseWithOpts(text, &end, true);
-    size_t line = 1;
-    for (const char *at = text; !json && at < end; at++)
-        line += *at == '\n';
+    const char *end = text->str;
+    cJSON *json = cJSON_ParseWithOpts(text->str, &end, true);
     if (!json)
-        dv_fail(err, "line %zu: this is not valid JSON", line);
+        dv_fail(err, "line %zu: this is not valid JSON",
+                1 + dv_count_lines((dv_slice){text->str, (size_t)(end - text->str)}));
     return json;
 }
 
@@ -60,13 +55,6 @@ static const char *name_at(const cJSON *object, const char *key, dv_error *err)
     return (name && *name) || dv_fail(err, "expected a name in \"%s\"", key) ? name : NULL;
 }
 
-static void append_quoted(GString *mapping, const char *name, const char *after)
-{
-    g_autoptr(GString) doubled = g_string_new(name);
-    g_string_replace(doubled, "\"", "\"\"", 0);
-    g_string_append_printf(mapping, "\"%s\"%s", doubled->str, after);
-}
-
 /* Mappings only rename, so the other fields still go with the columns of their names. */
 static bool write_mapping(const cJSON *mappings, GString *text, dv_error *err)
 {
@@ -81,8 +69,9 @@ static bool write_mapping(const cJSON *mappings, GString *text, dv_error *err)
             return dv_fail_within(err, "mapping %u", g_hash_table_size(columns) + 1);
         if (!g_hash_table_add(columns, (char *)column))
             return dv_fail(err, "the column \"%s\" is mapped twice", column);
-        append_quoted(text, field, " = ");
-        append_quoted(text, column, ", ");
+        dv_append_mapped_name(text, field);
+        dv_append_mapped_name(g_string_append(text, " = "), column);
+        g_string_append(text, ", ");
     }
     g_string_append(text, "* = *");
     return true;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "executor/load/positions.h"
+#include "job/load/writing.h"
 #include "report/gather.h"
 #include "report/report.h"
 
@@ -13,8 +14,7 @@ static const char *setting_that_removes_rows(const dv_settings *settings)
 {
     if (dv_setting_bool(settings, "schema.truncate"))
         return "schema.truncate";
-    if (dv_setting_bool(settings, "schema.replace") ||
-        !dv_setting_is_null(settings, "schema.replaceWhere"))
+    if (dv_replaces_rows(settings))
         return "schema.replace or replaceWhere";
     return *dv_setting_list(settings, "job.before") ? "job.before" : NULL;
 }

@@ -6,7 +6,8 @@
 #include "job/load/loader.h"
 #include "job/load/results.h"
 #include "job/load/several.h"
-#include "job/load/writing.h"
+#include "job/load/table_input.h"
+#include "job/load/truncate.h"
 #include "job/part.h"
 
 static bool run(dv_loader *l, bool from_start, dv_error *err)
@@ -182,6 +183,8 @@ static bool ask_if_needed(dv_loader *l, bool *needed, dv_error *err)
 
 bool dv_load_is_needed(const dv_context *context, bool *needed, dv_error *err)
 {
+    if (!dv_refuse_part(context->settings, err))
+        return false;
     if (dv_has_several_tables(context->settings))
         return dv_several_are_needed(context, needed, err);
     dv_loader l;

@@ -10,7 +10,7 @@
 #include "job/load/loader.h"
 #include "job/load/results.h"
 #include "job/load/targets.h"
-#include "job/load/writing.h"
+#include "job/load/truncate.h"
 
 typedef struct member {
     dv_target *target;

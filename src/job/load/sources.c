@@ -170,6 +170,21 @@ bool dv_sources_skim(dv_sources *sources, bool (*use)(dv_chunk *chunk, void *dat
     return ok;
 }
 
+bool dv_sources_convert_start(dv_sources *sources, const dv_mapping *mapping, dv_chunk *chunk,
+                              dv_error *err)
+{
+    dv_reader *reader = dv_sources_read(sources, true, err);
+    dv_read status = reader ? DV_READ_NOTHING_YET : DV_READ_ERROR;
+    while (status != DV_READ_END && status != DV_READ_ERROR && chunk->records == 0) {
+        dv_chunk_reset(chunk);
+        status = dv_keep_going(err) ? dv_reader_next(reader, chunk, err) : DV_READ_ERROR;
+    }
+    if (status == DV_READ_ERROR || (chunk->records > 0 && !dv_chunk_bind(chunk, mapping, err)))
+        return false;
+    dv_chunk_convert(chunk);
+    return true;
+}
+
 bool dv_sources_record(const dv_sources *sources, dv_error *err)
 {
     g_autofree char *path = g_build_filename(sources->context->log_directory, "inputs.txt", NULL);

@@ -28,6 +28,9 @@ void dv_sources_commit(dv_sources *sources);
  * the load itself reports once it has written the records before it. */
 bool dv_sources_skim(dv_sources *sources, bool (*use)(dv_chunk *chunk, void *data, dv_error *err),
                      void *data, dv_error *err);
+/* A pass that leaves a zeroed chunk with the first records, converted, if there are any. */
+bool dv_sources_convert_start(dv_sources *sources, const dv_mapping *mapping, dv_chunk *chunk,
+                              dv_error *err);
 /* Part of a load's identity. With job.state on a server, a relative path is left as it was written,
  * so that a run in another directory finds the progress. The caller frees it. */
 char *dv_sources_identity(const dv_sources *sources);

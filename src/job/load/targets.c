@@ -3,6 +3,7 @@
 #include "job/commands.h"
 #include "job/endpoints.h"
 #include "job/load/control.h"
+#include "job/load/writing.h"
 
 /* Each has connections and threads of its own. */
 enum {
@@ -50,8 +51,7 @@ static bool check_table(const dv_settings *settings, dv_error *err)
         !dv_setting_is_null(settings, "schema.tables") ||
         !dv_setting_is_null(settings, "schema.controlFile"))
         return dv_fail(err, "each entry of schema.tables names one table, as in { table = users }");
-    return (!dv_setting_bool(settings, "schema.replace") &&
-            dv_setting_is_null(settings, "schema.replaceWhere")) ||
+    return !dv_replaces_rows(settings) ||
            dv_fail(err, "schema.replace is one transaction on one table; with several, "
                         "schema.truncate empties them before the load instead");
 }

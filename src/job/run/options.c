@@ -17,7 +17,8 @@ static const dv_option options[] = {
     {.name = "job.only", .type = DV_OPTION_TEXT, .help = "The name of the one step to run."},
     {.name = "job.before",
      .type = DV_OPTION_TEXTS,
-     .help = "Statements to run first: once for a run, and not again when it is resumed."},
+     .help = "Statements to run first: once for a run, and not again when it is resumed. They may "
+             "make the table, so they come before job.preflight."},
     {.name = "job.after",
      .type = DV_OPTION_TEXTS,
      .help = "Statements to run last, and only if all else succeeded."},

@@ -17,6 +17,7 @@ typedef struct run {
     dv_context context; /* Of the whole run. */
     bool json;
     bool changed;        /* Statements have run, or rows have moved. */
+    bool prepared;       /* job.before has run in this try. */
     bool has_statements; /* So far, in this try or an earlier one. */
 } run;
 
@@ -36,58 +37,12 @@ static bool is_dry(const dv_context *context)
     return dv_setting_bool(context->settings, "engine.dryRun");
 }
 
-/* Of the statements up to this one, so that they are passed over only while they are the same. */
-static char *digest_of(const char *const *statements, size_t count)
-{
-    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
-    for (size_t i = 0; i < count; i++)
-        g_checksum_update(checksum, (const guchar *)statements[i],
-                          (gssize)strlen(statements[i]) + 1);
-    return g_strdup(g_checksum_get_string(checksum));
-}
-
-static size_t count_done(const cJSON *progress, const char *const *statements)
-{
-    size_t done = dv_json_count(progress, "done");
-    g_autofree char *digest =
-        done <= g_strv_length((char **)statements) ? digest_of(statements, done) : NULL;
-    return digest && g_strcmp0(dv_json_text(progress, "digest"), digest) == 0 ? done : 0;
-}
-
-static bool save_done(run *r, cJSON *entry, const char *name, const char *const *statements,
-                      size_t done, dv_error *err)
-{
-    g_autofree char *digest = digest_of(statements, done);
-    cJSON *progress = cJSON_CreateObject();
-    cJSON_AddNumberToObject(progress, "done", (double)done);
-    cJSON_AddStringToObject(progress, "digest", digest);
-    dv_json_set(entry, name, progress);
-    return dv_journal_save(&r->journal, err);
-}
-
-/* Goes on after the statements that an earlier try is known to have made last. */
 static bool execute(run *r, const dv_context *context, cJSON *entry, const char *path,
                     dv_error *err)
 {
-    const char *const *statements = dv_setting_list(context->settings, path);
-    if (*statements && is_dry(context))
-        dv_note(context->notes, DV_INFO, "A dry run leaves out the statements of %s", path);
-    if (!*statements || is_dry(context))
-        return true;
-    g_autofree char *name = g_strconcat(path, " so far", NULL);
-    const cJSON *progress = cJSON_GetObjectItem(entry, name);
-    size_t first = count_done(progress, statements);
-    if (progress && statements[first])
-        dv_note(context->notes, DV_INFO, "Going on from statement %zu of %s", first + 1, path);
-    dv_store *store = dv_open_store(context, DV_ACCESS_WRITE, err);
-    bool done = store != NULL, lasting = true;
-    for (size_t i = first; done && statements[i]; i++) {
-        done = store->driver->execute(store, statements[i], err) || dv_fail_within(err, "%s", path);
-        r->changed |= done;
-        lasting = lasting && dv_leaves_session_alone(statements[i]);
-        done = done && (!lasting || save_done(r, entry, name, statements, i + 1, err));
-    }
-    dv_close_store(store);
+    bool ran = false, done = dv_run_statements(context, path, &r->journal, entry, &ran, err);
+    r->changed |= ran;
+    r->prepared |= ran && done && strcmp(path, "job.before") == 0;
     return done;
 }
 
@@ -323,6 +278,9 @@ static bool run_reported(run *r, dv_error *err)
         }
         return true;
     }
+    if (r->prepared && err->fault == DV_FATAL && dv_ledger_totals(r->context.ledger).read == 0)
+        dv_note(r->context.notes, DV_WARNING,
+                "job.before has run, and what it changed stays changed");
     dv_error ignored;
     if (!r->changed && !r->journal.resumed)
         dv_journal_end(&r->journal, &ignored);
@@ -375,5 +333,5 @@ dv_exit dv_run_job(dv_layers *layers, const char *command, bool json, const dv_s
     }
     dv_journal_close(&r.journal);
     return report ? dv_report_close(report, done ? NULL : &err)
-                  : dv_report_misuse(manner, label, json, &err);
+                  : dv_report_refusal(manner, label, json, &err);
 }

@@ -1,6 +1,5 @@
 #include "job/run/shards.h"
 
-#include "config/origin.h"
 #include "config/view.h"
 #include "executor/context.h"
 
@@ -27,18 +26,10 @@ static const struct {
     {"connector.minAge", "0", "would give shards that start at different times different files"},
 };
 
-static void add_finding(dv_layers *layers, const dv_value *at, const char *text)
-{
-    dv_error problem;
-    dv_fail_at(&problem, at->origin, "%s", text);
-    dv_add_finding(layers->findings.problems, problem.text);
-}
-
 static void add_problem(dv_layers *layers, const dv_value *at, const char *what, const char *reason)
 {
-    g_autofree char *text =
-        g_strdup_printf("%s cannot go with executor.shard: it %s", what, reason);
-    add_finding(layers, at, text);
+    dv_add_finding_at(layers->findings.problems, at->origin,
+                      "%s cannot go with executor.shard: it %s", what, reason);
 }
 
 static const dv_value *value_at(const dv_settings *settings, const char *path)
@@ -68,8 +59,9 @@ void dv_check_shards(dv_layers *layers, const dv_job *job)
 {
     check_settings(layers, job->root);
     if (dv_shard_of(job->root).count == 0 && !dv_setting_is_null(job->root, "executor.submission"))
-        add_finding(layers, value_at(job->root, "executor.submission"),
-                    "executor.submission needs executor.shard; 0/1 is the whole job");
+        dv_add_finding_at(layers->findings.problems,
+                          value_at(job->root, "executor.submission")->origin,
+                          "executor.submission needs executor.shard; 0/1 is the whole job");
     const char *only = dv_setting_text(job->root, "job.only");
     for (const dv_step *step = job->steps; step < job->steps + job->count; step++) {
         if (dv_shard_of(step->settings).count == 0 || (only && g_strcmp0(only, step->name) != 0))

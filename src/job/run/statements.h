@@ -1,9 +1,10 @@
-/* Which of a user's statements a later run can go on after, on a new connection. */
+/* A user's statements: job.before, job.after and job.sql. */
 #pragma once
 
-#include <stdbool.h>
+#include "executor/context.h"
+#include "job/run/journal.h"
 
-/* False for text that may leave a setting, variable or temporary table that later statements depend
- * on; and so for any that is not plainly a change to rows or schema. Stores refuse text that leaves
- * a transaction open. */
-bool dv_leaves_session_alone(const char *statements);
+/* Runs those of the setting at `path`, going on after any that an earlier try is known to have made
+ * last. Keeps its progress in the journal's `entry`. Sets *ran if any ran. */
+bool dv_run_statements(const dv_context *context, const char *path, dv_journal *journal,
+                       cJSON *entry, bool *ran, dv_error *err);

@@ -1,11 +1,7 @@
 #include "job/run/steps.h"
 
-#include "config/mask.h"
 #include "config/origin.h"
 #include "config/view.h"
-#include "io/remote/remote.h"
-#include "io/url.h"
-#include "job/endpoints.h"
 #include "job/lindorm/lindorm.h"
 #include "job/load/targets.h"
 #include "job/run/shards.h"
@@ -13,13 +9,6 @@
 #include "mapping/field_schema.h"
 
 #define MAX_STEPS 1000
-
-static void add_problem(dv_layers *layers, dv_origin origin, const char *message)
-{
-    dv_error problem;
-    dv_fail_at(&problem, origin, "%s", message);
-    dv_add_finding(layers->findings.problems, problem.text);
-}
 
 static const char *stated_command(const dv_settings *settings)
 {
@@ -50,9 +39,9 @@ static bool read_step(dv_layers *layers, dv_occasion occasion, dv_job *job, dv_e
     dv_origin origin = occasion.step->origin;
     const char *name = step_name(job, occasion.step);
     if (!name) {
-        add_problem(layers, origin,
-                    "expected a step with a plain name of its own and no / in it, as in "
-                    "{ name = users, command = load }");
+        dv_add_finding_at(layers->findings.problems, origin,
+                          "expected a step with a plain name of its own and no / in it, as in "
+                          "{ name = users, command = load }");
         return true;
     }
     const char *job_name = dv_setting_text(job->root, "job.name");
@@ -67,7 +56,8 @@ static bool read_step(dv_layers *layers, dv_occasion occasion, dv_job *job, dv_e
     bool has_command = dv_object_get(occasion.step, "command");
     bool has_sql = dv_object_get(occasion.step, "sql");
     if ((has_command && has_sql) || (!command && !has_command && !has_sql))
-        add_problem(layers, origin, "a step needs either a command (such as load or copy) or sql");
+        dv_add_finding_at(layers->findings.problems, origin,
+                          "a step needs either a command (such as load or copy) or sql");
     job->steps[job->count++] =
         (dv_step){name, command, settings, is_own(settings, "before"), is_own(settings, "after")};
     return true;
@@ -84,8 +74,9 @@ static void check_only(dv_layers *layers, const dv_job *job)
             return;
         g_string_append_printf(message, "%s %s", i ? "," : ":", job->steps[i].name);
     }
-    add_problem(layers, dv_object_find(job->root->tree, DV_CHOICES("job", "only"))->origin,
-                message->str);
+    dv_add_finding_at(layers->findings.problems,
+                      dv_object_find(job->root->tree, DV_CHOICES("job", "only"))->origin, "%s",
+                      message->str);
 }
 
 static void check_tables(dv_layers *layers, const dv_step *step)
@@ -144,9 +135,9 @@ bool dv_read_job(dv_layers *layers, const char *command, const char *run_id, con
     const dv_value *sql = dv_object_find(job->root->tree, DV_CHOICES("job", "sql"));
     if (*dv_setting_list(job->root, "job.sql") &&
         (command || steps || !dv_setting_is_null(job->root, "job.command")))
-        add_problem(layers, sql->origin,
-                    "job.sql stands in place of a command or steps; beside "
-                    "them, use job.before or job.after");
+        dv_add_finding_at(layers->findings.problems, sql->origin,
+                          "job.sql stands in place of a command or steps; beside "
+                          "them, use job.before or job.after");
     occasion.outside_steps = false;
     for (size_t i = 0; steps && i < steps->items->len; i++) {
         occasion.step = dv_value_item(steps, i);
@@ -192,57 +183,4 @@ dv_value *dv_job_tree(dv_layers *layers, const dv_job *job, dv_extent extent)
     dv_object_assign_all(pool, tree,
                          dv_value_nest(pool, DV_CHOICES(DV_ROOT, "job", "steps"), list));
     return tree;
-}
-
-/* Files are the same under keys that were renewed. */
-static char *text_without_keys(const dv_setting *setting)
-{
-    g_autoptr(GString) text = g_string_new(setting->reading.text);
-    const char *const *urls =
-        *setting->reading.items ? setting->reading.items : DV_CHOICES(setting->reading.text);
-    for (; g_str_has_prefix(setting->entry->path, "connector.") && *urls && **urls; urls++) {
-        g_autofree char *bare = dv_url_without_keys(*urls);
-        g_string_replace(text, *urls, bare, 1);
-    }
-    return dv_mask_urls(text->str, NULL);
-}
-
-static void add_endpoint(const char *const *keys, const dv_setting *setting, void *lines)
-{
-    (void)keys;
-    const char *const *telling =
-        DV_CHOICES("url", "urlfile", "keyspace", "table", "query", "sql", "tables", "controlFile",
-                   "shard", "contact-points", "secure-connect-bundle");
-    if (setting->is_default || !g_strv_contains(telling, setting->entry->key))
-        return;
-    g_autofree char *text = text_without_keys(setting);
-    g_string_append_printf(lines, "%s=%s\n", setting->entry->path, text);
-    if (setting->entry->option->type == DV_OPTION_TREE)
-        dv_render_value(lines, setting->value, true);
-}
-
-static bool has_database_here(const dv_settings *end, bool by_default)
-{
-    const char *url = NULL;
-    const dv_store_driver *driver = dv_choose_store(end, by_default, &url, &(dv_error){0});
-    return driver && url && g_strv_contains(driver->schemes, "sqlite") && url[0] != '/' &&
-           !strstr(url, ":/");
-}
-
-/* A job that can move between machines is not tied to one directory, unless its database is. */
-static bool is_movable(const dv_settings *settings)
-{
-    const char *state = dv_setting_text(settings, "job.state");
-    return state && dv_url_is_remote(state) && !has_database_here(settings, true) &&
-           !has_database_here(dv_settings_at(settings, "target"), false);
-}
-
-char *dv_step_fingerprint(const dv_step *step, bool shaped)
-{
-    g_autofree char *shape = shaped ? dv_settings_row_shape(step->settings) : NULL;
-    g_autofree char *directory = is_movable(step->settings) ? g_strdup("") : g_get_current_dir();
-    g_autoptr(GString) lines = g_string_new(shape);
-    g_string_append_printf(lines, "%s\n%s\n", step->command, directory);
-    dv_visit_settings(step->settings, add_endpoint, lines);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, lines->str, -1);
 }

@@ -1,5 +1,4 @@
 /* The verify command: settles which columns of a source meet which of a table, and compares. */
-#include "core/stop.h"
 #include "executor/verify/compare.h"
 #include "job/commands.h"
 #include "job/copy/ends.h"
@@ -71,21 +70,6 @@ static dv_table *table_to_fill(verification *v, dv_error *err)
     table->columns = v->target.columns;
     table->column_count = v->target.width;
     return table;
-}
-
-/* Leaves the chunk converted, with the first records if there are any. */
-static bool read_start(verification *v, dv_chunk *chunk, dv_error *err)
-{
-    dv_reader *reader = read_input(&v->inputs[DV_SOURCE_SIDE], err);
-    dv_read status = reader ? DV_READ_NOTHING_YET : DV_READ_ERROR;
-    while (status != DV_READ_END && status != DV_READ_ERROR && chunk->records == 0) {
-        dv_chunk_reset(chunk);
-        status = dv_keep_going(err) ? dv_reader_next(reader, chunk, err) : DV_READ_ERROR;
-    }
-    if (status == DV_READ_ERROR || (chunk->records > 0 && !dv_chunk_bind(chunk, v->mapping, err)))
-        return false;
-    dv_chunk_convert(chunk);
-    return true;
 }
 
 /* The type in which the source gives a slot, or NULL where it has nothing for it. */
@@ -175,7 +159,7 @@ static bool match_columns(verification *v, dv_error *err)
     reading->mapping_count = 1;
     reading->row_width = plan->slot_count;
     dv_chunk *start = g_new0(dv_chunk, 1);
-    bool ok = read_start(v, start, err);
+    bool ok = dv_sources_convert_start(&v->inputs[DV_SOURCE_SIDE], v->mapping, start, err);
     if (ok)
         choose_columns(v, plan, start);
     dv_chunk_free(start);

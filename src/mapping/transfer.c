@@ -1,0 +1,116 @@
+/* Converting a value that a table stored, for a column of another. */
+#include "codec/convert.h"
+#include "codec/json/writer.h"
+#include "mapping/compatible.h"
+
+static bool is_same_type(const dv_type *a, const dv_type *b)
+{
+    bool same = a->kind == b->kind && a->flags == b->flags && a->min == b->min &&
+                a->max == b->max && a->length == b->length && a->scale == b->scale &&
+                a->part_count == b->part_count;
+    for (size_t i = 0; same && i < a->part_count; i++)
+        same = is_same_type(a->parts[i], b->parts[i]) &&
+               (a->kind != DV_KIND_STRUCT || strcmp(a->part_names[i], b->part_names[i]) == 0);
+    return same;
+}
+
+/* The codec reads a blank as null and a long number as the nearest float, as suits a file. This
+ * lets neither happen to a stored value. */
+typedef struct transfer {
+    dv_converter base;
+    const dv_converter *next;
+    const dv_formatter *as_json; /* Only the value's own type can name its members. */
+    bool may_be_null, may_round;
+} transfer;
+
+static bool is_same_number(const dv_cell *before, const dv_cell *after, dv_arena *arena)
+{
+    if (before->tag == after->tag || before->tag == DV_FLOAT ||
+        (before->tag == DV_DOUBLE && before->real == after->real))
+        return true;
+    dv_cell given = *before;
+    given.tag = given.tag == DV_TEXT ? DV_NUMERAL : given.tag;
+    dv_number a, b;
+    if (!dv_number_of_cell(&a, &given, arena) || !dv_number_of_cell(&b, after, arena) ||
+        a.class != DV_FINITE)
+        return true;
+    dv_number_trim(&a);
+    dv_number_trim(&b);
+    return a.count == b.count &&
+           (a.count == 0 || (a.scale == b.scale && memcmp(a.digits, b.digits, a.count) == 0));
+}
+
+/* Text that only a guess would turn into the column's kind: a code such as 007, or Base64. */
+static const char *what_text_loses(const dv_cell *cell, dv_kind kind)
+{
+    if (cell->tag != DV_TEXT || cell->size == 0)
+        return NULL;
+    if (kind == DV_KIND_BLOB)
+        return "its spelling";
+    dv_slice text = dv_slice_trim(dv_cell_slice(cell));
+    bool is_number = kind >= DV_KIND_INTEGER && kind <= DV_KIND_NUMERIC;
+    bool is_padded = text.size > 1 && text.data[0] == '0' && g_ascii_isdigit(text.data[1]);
+    return is_number && is_padded ? "its leading zeros" : NULL;
+}
+
+static bool convert(const dv_converter *converter, dv_cell *cell, dv_arena *arena, dv_error *err)
+{
+    const transfer *self = (const transfer *)converter;
+    if (self->as_json) {
+        dv_buffer text = {0};
+        bool written = self->as_json->format(self->as_json, cell, &text, err);
+        *cell = dv_buffer_to_cell(&text, DV_JSON, arena);
+        if (!written)
+            return false;
+    }
+    const char *lost = what_text_loses(cell, converter->type->kind);
+    if (lost)
+        return dv_reject(err,
+                         "the value is text, which would lose %s as %s; convert it in schema.query",
+                         lost, converter->type->name);
+    const dv_cell before = *cell;
+    if (!self->next->convert(self->next, cell, arena, err))
+        return false;
+    if (cell->tag == DV_NULL && !self->may_be_null)
+        return dv_reject(err,
+                         "the value is blank text, which %s cannot hold; list it in "
+                         "codec.nullStrings to copy it as null",
+                         converter->type->name);
+    bool is_real = cell->tag == DV_FLOAT || cell->tag == DV_DOUBLE;
+    return !is_real || self->may_round || is_same_number(&before, cell, arena) ||
+           dv_reject(err,
+                     "the number has more digits than %s keeps; codec.roundingStrategy "
+                     "allows rounding",
+                     converter->type->name);
+}
+
+bool dv_fit_converter(const dv_typing *typing, size_t field, const char *column,
+                      const dv_converter **converter, dv_arena *arena, dv_error *err)
+{
+    const dv_type *from = typing->types[field], *to = (*converter)->type;
+    bool has_null_strings = dv_codec_null_text(typing->codec, column) != NULL;
+    if (typing->only_compares || field >= typing->first_time ||
+        (is_same_type(to, from) && !typing->loose && !has_null_strings)) {
+        *converter = NULL;
+        return true;
+    }
+    bool has_parts = dv_type_is_nested(from) && dv_type_is_nested(to);
+    if ((has_parts || !typing->checks_values) && !dv_type_holds(to, from))
+        return dv_fail(
+            err, "column \"%s\" is %s, which cannot hold every value of %s; widen it, %s", column,
+            strcmp(to->name, from->name) == 0 ? "of the target's nearest type" : to->name,
+            from->name,
+            has_parts ? "or convert the values in schema.query"
+                      : "or set schema.onNarrowing = check to copy the values that fit "
+                        "and reject the others");
+    transfer *made = dv_arena_new(arena, transfer, 1);
+    *made = (transfer){.base = {convert, to, (*converter)->keeps_text},
+                       .next = *converter,
+                       .may_be_null = has_null_strings,
+                       .may_round =
+                           dv_codec_rules(typing->codec, column)->rounding != DV_ROUND_UNNECESSARY};
+    if (dv_type_is_nested(from) && (to->kind == DV_KIND_TEXT || to->kind == DV_KIND_JSON))
+        made->as_json = dv_codec_formatter(typing->codec, column, from, DV_SYNTAX_JSON);
+    *converter = &made->base;
+    return true;
+}
