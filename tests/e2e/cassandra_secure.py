@@ -14,7 +14,8 @@ from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import NoHostAvailable
 from cassandra.policies import WhiteListRoundRobinPolicy
 
-from cassandra_server import FLEETING_SCHEMA, JVM, Nodes, connect, eventually
+from cassandra_server import FLEETING_SCHEMA, JVM, Nodes, connect
+from harness import eventually
 
 NUMBER = 7
 HOST = f"127.0.0.{NUMBER}"

@@ -6,7 +6,6 @@ which is started when first needed. DAVIT_TEST_CASSANDRA names a running one to 
 
 import os
 import subprocess
-import time
 import uuid
 
 import pytest
@@ -50,15 +49,6 @@ def connect(hosts, **options):
                       control_connection_timeout=60, **options).connect()
     session.default_timeout = 120
     return session
-
-
-def eventually(condition, seconds=120):
-    """Waits until `condition` returns something true, and returns that."""
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
-    return result
 
 
 class Keyspace:

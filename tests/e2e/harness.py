@@ -5,6 +5,7 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -80,6 +81,15 @@ class Davit:
     def logged(self, name):
         """The contents of this log file in every run so far, oldest first."""
         return b"".join(path.read_bytes() for path in sorted(self.dir.glob(f"logs/*/{name}")))
+
+
+def eventually(condition, seconds=120):
+    """Waits until `condition` returns something true, and returns that."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return result
 
 
 def as_bytes(content):

@@ -9,7 +9,7 @@ from random import Random
 import pytest
 from cassandra.metadata import MD5Token, Murmur3Token
 
-from cassandra_server import eventually
+from harness import eventually
 from harness import PROGRAM
 
 BULK = ["--store.writeMode", "bulkload"]

@@ -12,7 +12,8 @@ from cassandra.concurrent import execute_concurrent
 
 from cassandra_generated import TYPES, Table
 from cassandra_server import FLEETING_SCHEMA, ONE_WORKER, SCRIPT, Keyspace, Nodes, connect
-from cassandra_server import eventually, keyspace  # noqa: F401
+from cassandra_server import keyspace  # noqa: F401
+from harness import eventually
 from test_bulkload import BULK, partitions_by_file, setting
 
 pytestmark = ONE_WORKER

@@ -12,7 +12,8 @@ from cassandra import ConsistencyLevel
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import NoHostAvailable
 
-from cassandra_server import ONE_WORKER, Keyspace, Nodes, connect, eventually
+from cassandra_server import ONE_WORKER, Keyspace, Nodes, connect
+from harness import eventually
 
 pytestmark = ONE_WORKER
 TLS = "--driver.advanced.ssl-engine-factory."

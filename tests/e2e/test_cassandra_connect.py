@@ -14,7 +14,8 @@ from types import SimpleNamespace
 import pytest
 
 from cassandra_secure import HOST, PEER_ID, STORE_PASSWORD, Cloud, sign_in, start_node
-from cassandra_server import ONE_WORKER, Keyspace, eventually
+from cassandra_server import ONE_WORKER, Keyspace
+from harness import eventually
 from test_bulkload import BULK, setting
 from test_cassandra_bulkload import tools
 

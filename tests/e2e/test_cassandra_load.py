@@ -8,7 +8,8 @@ from random import Random
 import pytest
 
 from cassandra_proxy import HANG_UP, OVERLOADED, WRITE_TIMEOUT, Afterwards, Proxy
-from cassandra_server import ONE_WORKER, eventually, keyspace  # noqa: F401
+from cassandra_server import ONE_WORKER, keyspace  # noqa: F401
+from harness import eventually
 
 pytestmark = ONE_WORKER
 PLAIN = "CREATE TABLE t (id int PRIMARY KEY, a text, b int)"

@@ -8,7 +8,7 @@ from decimal import Decimal
 import psycopg2
 import pytest
 
-from harness import ROOT
+from harness import ROOT, eventually
 from postgres_proxy import LEFT_OPEN, REPLY_LOST, REQUEST_LOST, Proxy
 from postgres_server import Server
 from stores.postgres import PostgreSQL, database
@@ -66,13 +66,6 @@ def text_of(rows):
 
 def rows_of(db, table="t"):
     return db.sql(f"SELECT * FROM {table} ORDER BY 1, 2")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize("connector", ["csv", "json"])

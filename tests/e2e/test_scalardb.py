@@ -14,7 +14,8 @@ from itertools import count
 import psycopg2
 import pytest
 
-from cassandra_server import eventually, shared_node
+from cassandra_server import shared_node
+from harness import eventually
 from postgres_proxy import REPLY_LOST, REQUEST_LOST, Proxy
 from postgres_server import shared_port
 from scalardb_client import Client, Table

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
-from cassandra_server import eventually
+from harness import eventually
 from harness import PROGRAM, ROOT
 from remote_servers import free_ports, request
 from test_stores import PAIR, db  # noqa: F401

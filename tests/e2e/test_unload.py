@@ -15,6 +15,8 @@ from urllib.parse import unquote
 
 import pytest
 
+from sources import through
+
 MANY = 30000
 QUERY = ["-db", "sqlite:davit.db", "-query"]
 
@@ -104,10 +106,6 @@ def test_manifest_has_the_checksum_that_xxhsum_gives(davit):
     sums = "".join(f"{file['xxh128']}  {file['path']}\n" for file in manifest(davit)["files"])
     assert "output-000002.csv.gz" in sums
     subprocess.run(["xxhsum", "-c"], input=sums.encode(), cwd=davit.dir / "out", check=True)
-
-
-def through(*command):
-    return lambda data: subprocess.run(command, input=data, capture_output=True, check=True).stdout
 
 
 def one_member(make):
