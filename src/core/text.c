@@ -4,33 +4,29 @@
 #include <stdint.h>
 #include <unicode/utf8.h>
 
+#include "core/utf8.h"
+
+/* Up to here, a look for ASCII costs less than the library's call. */
 enum {
-    ASCII_STRIDE = 32
+    SHORT_TEXT = 64
 };
 
-static bool stride_is_ascii(const uint8_t *bytes)
+static bool is_ascii(dv_slice text)
 {
-    uint64_t words[ASCII_STRIDE / 8];
-    memcpy(words, bytes, sizeof words);
-    return ((words[0] | words[1] | words[2] | words[3]) & 0x8080808080808080U) == 0;
+    uint64_t all = 0, word;
+    size_t i = 0;
+    for (; i + sizeof word <= text.size; i += sizeof word) {
+        memcpy(&word, text.data + i, sizeof word);
+        all |= word;
+    }
+    for (; i < text.size; i++)
+        all |= (uint8_t)text.data[i];
+    return (all & 0x8080808080808080U) == 0;
 }
 
 bool dv_is_utf8(dv_slice bytes)
 {
-    const uint8_t *data = (const uint8_t *)bytes.data;
-    for (size_t i = 0; i < bytes.size;) {
-        if (bytes.size - i >= ASCII_STRIDE && stride_is_ascii(data + i)) {
-            i += ASCII_STRIDE;
-            continue;
-        }
-        for (size_t end = MIN(i + ASCII_STRIDE, bytes.size); i < end;) {
-            UChar32 character;
-            U8_NEXT(data, i, bytes.size, character);
-            if (character < 0)
-                return false;
-        }
-    }
-    return true;
+    return (bytes.size <= SHORT_TEXT && is_ascii(bytes)) || dv_utf8_check(bytes.data, bytes.size);
 }
 
 char *dv_printable(dv_slice text, bool keep_lines)
@@ -39,6 +35,12 @@ char *dv_printable(dv_slice text, bool keep_lines)
     GString *out = g_string_sized_new(text.size);
     for (size_t i = 0; i < text.size;) {
         size_t start = i;
+        while (i < text.size && g_ascii_isprint(data[i]))
+            i++;
+        if (i > start) {
+            g_string_append_len(out, text.data + start, (gssize)(i - start));
+            continue;
+        }
         UChar32 character;
         U8_NEXT(data, i, text.size, character);
         if (character < 0)
