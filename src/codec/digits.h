@@ -93,6 +93,13 @@ DV_HOT int64_t dv_short_number_signed(const dv_short_number *number)
     return ((int64_t)number->digits ^ sign) - sign;
 }
 
+/* For a value that is not 0. 1233 / 4096 is just under the digits that a bit is worth. */
+DV_HOT int32_t dv_digit_count(uint64_t value)
+{
+    int32_t at_least = (64 - __builtin_clzll(value)) * 1233 >> 12;
+    return at_least + (value >= dv_powers_of_ten[at_least]);
+}
+
 /* The eight digits of a value below 10^8, as bytes from 0 to 9. */
 DV_HOT uint64_t dv_spread_digits(uint32_t value)
 {

@@ -3,7 +3,9 @@
 #include <math.h>
 
 #include "codec/convert.h"
+#include "codec/json/lexer.h"
 #include "codec/json/nested.h"
+#include "codec/kept_time.h"
 #include "core/text.h"
 
 #define TAG(tag) (UINT32_C(1) << DV_##tag)
@@ -88,13 +90,22 @@ static bool add_patterned_time(const scalar_formatter *self, const dv_time_forma
                                const dv_moment *moment, dv_buffer *out, dv_error *err)
 {
     size_t start = out->size;
-    if (!dv_time_pattern_write(format->pattern, moment, self->rules->zone, out, err))
-        return dv_fail_within(err, "codec.%s", format->setting);
-    if (self->is_json) {
-        g_autofree char *text = g_strndup(out->data + start, out->size - start);
+    if (self->is_json)
+        dv_buffer_add_byte(out, '"');
+    if (!dv_time_pattern_write(format->pattern, moment, self->rules->zone, out, err)) {
         out->size = start;
-        dv_json_add_string(out, dv_slice_of(text));
+        return dv_fail_within(err, "codec.%s", format->setting);
     }
+    if (!self->is_json)
+        return true;
+    const char *text = out->data + start + 1, *end = out->data + out->size;
+    if (G_LIKELY(dv_json_plain_end(text, end) >= end)) {
+        dv_buffer_add_byte(out, '"');
+        return true;
+    }
+    g_autofree char *unescaped = g_strndup(text, (size_t)(end - text));
+    out->size = start;
+    dv_json_add_string(out, dv_slice_of(unescaped));
     return true;
 }
 
@@ -123,32 +134,12 @@ static bool add_temporal(const scalar_formatter *self, const dv_cell *cell, dv_b
     return end_at(out, put_quote(is_local ? at : dv_put_offset(at, moment.offset), self->is_json));
 }
 
-/* The value of ISO text in a column that keeps its dates or times so. With no offset it is UTC. */
-static bool read_kept_text(const dv_type *type, dv_slice text, dv_cell *value)
-{
-    dv_moment moment;
-    if (!dv_moment_read(&moment, text) || !moment.is_iso)
-        return false;
-    if (type->kind == DV_KIND_DATE) {
-        *value = dv_integer_cell(DV_DATE, moment.days);
-        return moment.has_date && !moment.has_time;
-    }
-    if (type->kind == DV_KIND_TIME) {
-        *value = dv_integer_cell(DV_TIME, moment.seconds * DV_SECOND_NANOS + moment.nanos);
-        return !moment.has_date && !moment.has_offset;
-    }
-    *value = (dv_cell){.tag = DV_TIMESTAMP,
-                       .nanos = moment.nanos,
-                       .integer = moment.days * DV_DAY_SECONDS + moment.seconds - moment.offset};
-    return moment.has_date && !(moment.has_offset && type->flags & DV_TYPE_LOCAL);
-}
-
 static bool add_text_cell(const scalar_formatter *self, const dv_cell *cell, dv_buffer *out,
                           dv_error *err)
 {
     dv_slice text = dv_cell_slice(cell);
-    dv_cell value;
-    if (self->rewrites_text && read_kept_text(self->base.type, text, &value))
+    dv_cell value = dv_bytes_cell(DV_TEXT, text.data, text.size);
+    if (self->rewrites_text && dv_read_kept_time(self->base.type, &value))
         return add_temporal(self, &value, out, err);
     if (self->null_text && dv_slice_is(text, self->null_text))
         return dv_reject(err, "the text is the first of codec.nullStrings, so it could not be told "
@@ -249,7 +240,7 @@ static bool is_alphanumeric(dv_slice text)
 
 static bool rewrites_text(const dv_rules *rules, const dv_type *type)
 {
-    if (!(type->flags & DV_TYPE_KEPT_AS_TEXT) || type->kind == DV_KIND_UUID)
+    if (!dv_keeps_time_as_text(type))
         return false;
     if (type->kind == DV_KIND_TIMESTAMP)
         return !dv_time_format_is_iso(&rules->timestamp) || !rules->is_utc;

@@ -8,6 +8,9 @@
 #include "codec/real.h"
 #include "codec/scalar_text.h"
 
+/* No double is written in more bytes. */
+#define LONGEST_DOUBLE 32
+
 /* What a value is, by the narrowest type that gives it back as written. */
 enum {
     SEEN_TEXT = 1 << 0,
@@ -70,7 +73,7 @@ DV_SLOW uint32_t see_long_number(const dv_rules *rules, dv_slice text)
 {
     char back[DV_SCALAR_TEXT_MAX];
     double real;
-    if (text.size > DV_REAL_TEXT_MAX || !dv_real_read(text.data, text.size, false, &real))
+    if (text.size > LONGEST_DOUBLE || !dv_real_read(text.data, text.size, false, &real))
         return 0;
     /* Not every database keeps the sign of zero. */
     if (real == 0 && signbit(real))
@@ -210,7 +213,7 @@ void dv_guess_add(dv_guess *guess, const dv_codec *codec, const dv_cell *cells, 
         const dv_cell *cell = &cells[i * stride];
         if (dv_cell_is_absent(cell))
             continue;
-        longest = MAX(longest, dv_cell_has_bytes(cell) ? cell->size : DV_REAL_TEXT_MAX);
+        longest = MAX(longest, dv_cell_has_bytes(cell) ? cell->size : LONGEST_DOUBLE);
         if (has_null_strings && dv_rules_is_null(rules, cell))
             continue;
         if (guess->text_is_typed)

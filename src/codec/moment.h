@@ -27,6 +27,14 @@ static inline dv_moment dv_moment_at(int64_t seconds, uint32_t nanos, int32_t of
                        .has_offset = true};
 }
 
+/* The DV_TIMESTAMP of a moment whose offset is set. */
+static inline dv_cell dv_instant_of(const dv_moment *moment)
+{
+    return (dv_cell){.tag = DV_TIMESTAMP,
+                     .nanos = moment->nanos,
+                     .integer = moment->days * DV_DAY_SECONDS + moment->seconds - moment->offset};
+}
+
 /* Whether a DV_DATE, DV_TIME or DV_TIMESTAMP is one that the calendar can work with. */
 DV_HOT bool dv_time_cell_is_valid(const dv_cell *cell)
 {

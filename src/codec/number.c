@@ -182,18 +182,9 @@ static void of_real(dv_number *number, double value, bool single)
         number->class = isnan(value) ? DV_NOT_A_NUMBER : DV_INFINITE;
     if (!isfinite(value) || value == 0)
         return;
-    char *text = number->room;
-    char *end = dv_real_write(text, fabs(value), single);
-    char *mark = end[-4] == 'e' ? end - 4 : end - 5;
-    if (text[1] == '.') {
-        text[1] = text[0];
-        number->digits++;
-    }
-    number->count = mark - number->digits;
-    int exponent = 0;
-    for (const char *at = mark + 2; at < end; at++)
-        exponent = exponent * 10 + (*at - '0');
-    number->scale = number->count - 1 + (mark[1] == '-' ? exponent : -exponent);
+    dv_shortest shortest = dv_real_shortest(fabs(value), single);
+    number->count = dv_put_unsigned(number->room, shortest.digits) - number->room;
+    number->scale = shortest.scale;
 }
 
 bool dv_number_of_cell(dv_number *number, const dv_cell *cell, dv_arena *arena)
@@ -350,20 +341,41 @@ char *dv_put_decimal(char *out, int64_t unscaled, int32_t scale, dv_exponents ex
     return dv_put_number(out, &number, exponents);
 }
 
+/* `fraction` is not 0, and has at most 24 `places`. */
+DV_HOT char *put_pointed(char *out, uint64_t whole, uint64_t fraction, int32_t places)
+{
+    if (whole < 10)
+        *out++ = (char)('0' + whole);
+    else
+        out = dv_put_unsigned(out, whole);
+    *out++ = '.';
+    memset(out, '0', 24);
+    return dv_put_unsigned(out + places - dv_digit_count(fraction), fraction);
+}
+
+static char *put_scientific(char *out, uint64_t digits, int32_t exponent)
+{
+    char *end = dv_put_unsigned(out + 1, digits);
+    out[0] = out[1];
+    out[1] = '.';
+    return dv_put_integer(dv_put_text(end, digits < 10 ? "0E" : "E"), exponent);
+}
+
 static char *put_any_real(char *out, double magnitude, bool single, dv_exponents exponents)
 {
-    if (isinf(magnitude))
-        return dv_put_text(out, "Infinity");
-    dv_number number;
-    of_real(&number, magnitude, single);
-    int64_t exponent = exponent_of(&number);
-    bool plain = exponents == DV_EXPONENTS_JAVA ? exponent >= -3 && exponent < 7
-                                                : exponent >= -7 && exponent < 21;
-    if (plain)
-        return number.scale > 0 ? put_plain(out, &number)
-                                : dv_put_text(put_plain(out, &number), ".0");
-    out = dv_put_text(put_mantissa(out, &number), number.count > 1 ? "E" : ".0E");
-    return dv_put_integer(out, exponent);
+    if (G_UNLIKELY(magnitude == 0 || isinf(magnitude)))
+        return dv_put_text(out, magnitude == 0 ? "0.0" : "Infinity");
+    dv_shortest shortest = dv_real_shortest(magnitude, single);
+    int32_t exponent = dv_digit_count(shortest.digits) - 1 - shortest.scale;
+    if (exponents == DV_EXPONENTS_JAVA ? exponent < -3 || exponent >= 7
+                                       : exponent < -7 || exponent >= 21)
+        return put_scientific(out, shortest.digits, exponent);
+    if (shortest.scale <= 0)
+        return dv_put_text(put_zeros(dv_put_unsigned(out, shortest.digits), -shortest.scale), ".0");
+    /* A float with a fraction and its shortest digits lie between the same two whole numbers. */
+    uint64_t whole = (uint64_t)(int64_t)magnitude;
+    uint64_t unit = dv_powers_of_ten[MIN(shortest.scale, DV_SHORT_DIGITS)];
+    return put_pointed(out, whole, shortest.digits - whole * unit, shortest.scale);
 }
 
 char *dv_put_real(char *out, double value, bool single, dv_exponents exponents)

@@ -59,16 +59,32 @@ static bool add_year(compiler *c, dv_time_field field, int letters)
                       .kind = DV_STEP_SHORT_YEAR, .field = field, .min_width = 2, .max_width = 2});
 }
 
+static const dv_name_starts *starts_of(const char *const *names, dv_arena *arena)
+{
+    dv_name_starts *starts = dv_arena_new(arena, dv_name_starts, 1);
+    for (size_t i = 0; i < DV_MOST_NAMES && names[i]; i++) {
+        for (size_t at = 0; at < 4 && g_ascii_isalnum(names[i][at]); at++) {
+            starts->bytes[i] |= (uint32_t)names[i][at] << 8 * at;
+            starts->masks[i] |= UINT32_C(0xff) << 8 * at;
+        }
+        starts->bytes[i] |= DV_LOWER_CASE & starts->masks[i];
+        starts->all |= UINT32_C(1) << i;
+    }
+    return starts;
+}
+
 static bool add_names(compiler *c, dv_time_field field, dv_name_set set, int letters)
 {
     dv_name_width width = letters <= 3   ? DV_NAME_SHORT
                           : letters == 4 ? DV_NAME_FULL
                                          : DV_NAME_NARROW;
+    const char *const *names = dv_locale_names(c->locale, set, width, c->arena);
     return letters <= 5 &&
            add(c, (dv_time_step){.kind = DV_STEP_NAME,
                                  .field = field,
                                  .first = set != DV_NAMES_ERA && set != DV_NAMES_HALF_DAY,
-                                 .names = dv_locale_names(c->locale, set, width, c->arena)});
+                                 .names = names,
+                                 .starts = starts_of(names, c->arena)});
 }
 
 static bool add_number_or_names(compiler *c, dv_time_field field, dv_name_set set, int letters)

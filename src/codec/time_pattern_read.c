@@ -28,12 +28,12 @@ static dv_slice rest_of(const reader *r)
 DV_HOT bool take_digits(reader *r, const dv_time_step *step, int64_t *value)
 {
     const char *at = r->at;
-    if (step->min_width == 2 && step->max_width == 2) {
-        if (r->end - at < 2 || !dv_is_digit(at[0]) || !dv_is_digit(at[1]))
-            return false;
-        *value = (at[0] - '0') * 10 + (at[1] - '0');
-        r->at += 2;
-        return true;
+    if (step->max_width == 2 && (step->min_width == 2 || !step->reserved)) {
+        /* With no branch on whether there is a second digit, since that cannot be predicted. */
+        int second = (r->end - at >= 2) & dv_is_digit(at[1]);
+        *value = (at[0] - '0') * (1 + 9 * second) + (at[1] - '0') * second;
+        r->at += 1 + second;
+        return at < r->end && dv_is_digit(at[0]) && 1 + second >= step->min_width;
     }
     uint64_t digits = 0;
     ptrdiff_t most = MIN(r->end - at, step->max_width + step->reserved);
@@ -82,6 +82,8 @@ static bool take_free_fraction(reader *r)
 static size_t match(const reader *r, const char *name)
 {
     const char *at = r->at;
+    for (; *name && (uint8_t)*name < 0x80 && at < r->end && *at == *name; at++)
+        name++;
     for (; *name; name = g_utf8_next_char(name), at = g_utf8_next_char(at)) {
         if (at == r->end)
             return 0;
@@ -106,12 +108,26 @@ static bool take_word(reader *r, const char *word)
     return size > 0;
 }
 
+/* A bit for each name that may fit. Some letters outside ASCII have their other case in it. */
+static uint32_t likely_names(const reader *r, const dv_name_starts *starts)
+{
+    uint32_t given = (uint32_t)dv_load_word(r->at), unlikely = 0;
+    if (given & UINT32_C(0x80808080))
+        return starts->all;
+    given |= DV_LOWER_CASE;
+#pragma GCC unroll 12
+    for (int i = 0; i < DV_MOST_NAMES; i++)
+        unlikely |= (uint32_t)((given & starts->masks[i]) != starts->bytes[i]) << i;
+    return starts->all & ~unlikely;
+}
+
 /* The longest name that fits. Narrow names that two values share, such as J, fit none. */
 static bool take_name(reader *r, const dv_time_step *step)
 {
     size_t longest = 0;
     int best = -1;
-    for (int i = 0; step->names[i]; i++) {
+    for (uint32_t left = likely_names(r, step->starts); left; left &= left - 1) {
+        int i = __builtin_ctz(left);
         size_t size = match(r, step->names[i]);
         if (size >= longest) {
             best = size > longest ? i : -1;

@@ -24,9 +24,8 @@ static int64_t week_year(dv_week_rule rule, int64_t days, int64_t year)
     return year + (days >= dv_first_week_start(rule, year_start(year + 1)));
 }
 
-static int64_t date_value(dv_week_rule rule, dv_time_field field, int64_t days)
+DV_HOT int64_t date_value(dv_week_rule rule, dv_time_field field, int64_t days, dv_civil date)
 {
-    dv_civil date = dv_civil_of(days);
     switch (field) {
     case DV_FIELD_YEAR:
         return date.year;
@@ -61,8 +60,7 @@ static int64_t date_value(dv_week_rule rule, dv_time_field field, int64_t days)
     }
 }
 
-int64_t dv_time_field_value(const dv_time_pattern *pattern, dv_time_field field,
-                            const dv_moment *moment)
+DV_HOT int64_t time_value(dv_time_field field, const dv_moment *moment)
 {
     int64_t hour = moment->seconds / 3600;
     switch (field) {
@@ -84,31 +82,50 @@ int64_t dv_time_field_value(const dv_time_pattern *pattern, dv_time_field field,
         return (hour + 11) % 12 + 1;
     case DV_FIELD_MILLI_OF_DAY:
         return moment->seconds * 1000 + moment->nanos / 1000000;
-    case DV_FIELD_NANO_OF_DAY:
-        return moment->seconds * DV_SECOND_NANOS + moment->nanos;
     default:
-        return date_value(pattern->weeks, field, moment->days);
+        return moment->seconds * DV_SECOND_NANOS + moment->nanos;
     }
+}
+
+int64_t dv_time_field_value(const dv_time_pattern *pattern, dv_time_field field,
+                            const dv_moment *moment)
+{
+    return field >= DV_FIELD_HOUR
+               ? time_value(field, moment)
+               : date_value(pattern->weeks, field, moment->days, dv_civil_of(moment->days));
 }
 
 typedef struct writer {
     const dv_time_pattern *pattern;
     const dv_moment *moment;
+    dv_civil date;
     const dv_zone *zone;
     dv_buffer *out;
 } writer;
+
+/* A number below 100 in two digits; or, where `width` is 1, in as few as it has. */
+DV_HOT char *put_pair(char *out, uint32_t value, unsigned width)
+{
+    *out = (char)('0' + value / 10);
+    out += (width > 1) | (value >= 10);
+    *out = (char)('0' + value % 10);
+    return out + 1;
+}
 
 static char *put_offset(char *out, const dv_time_step *step, int32_t offset)
 {
     if (offset == 0 && step->zero)
         return dv_put_text(out, step->zero);
-    uint64_t seconds = dv_magnitude(offset);
-    const char *mark = step->min_width == 3 || step->min_width == 5 ? ":" : "";
-    out = dv_put_padded(dv_put_text(out, offset < 0 ? "-" : "+"), seconds / 3600, 2);
+    uint32_t seconds = (uint32_t)dv_magnitude(offset);
+    bool has_colons = step->min_width == 3 || step->min_width == 5;
+    *out = offset < 0 ? '-' : '+';
+    out = put_pair(out + 1, seconds / 3600, 2);
+    *out = ':';
     if (step->min_width > 1 || seconds % 3600)
-        out = dv_put_padded(dv_put_text(out, mark), seconds / 60 % 60, 2);
+        out = put_pair(out + has_colons, seconds / 60 % 60, 2);
     /* Java drops an old offset's seconds from the short layouts, which moves the instant. */
-    return seconds % 60 ? dv_put_padded(dv_put_text(out, mark), seconds % 60, 2) : out;
+    *out = ':';
+    return seconds % 60 ? put_pair(out + has_colons, seconds % 60, 2) : out;
 }
 
 static char *put_gmt_offset(char *out, const dv_time_step *step, int32_t offset)
@@ -146,13 +163,19 @@ static char *put_field_step(char *out, const writer *w, const dv_time_step *step
 {
     if (!(step->field >= DV_FIELD_HOUR ? w->moment->has_time : w->moment->has_date))
         return NULL;
-    int64_t value = dv_time_field_value(w->pattern, step->field, w->moment);
+    int64_t value = step->field >= DV_FIELD_HOUR
+                        ? time_value(step->field, w->moment)
+                        : date_value(w->pattern->weeks, step->field, w->moment->days, w->date);
     uint64_t magnitude = dv_magnitude(value);
+    if (step->kind == DV_STEP_NUMBER && step->max_width == 2)
+        return put_pair(out, (uint32_t)value, step->min_width);
     switch (step->kind) {
     case DV_STEP_NAME:
-        return dv_put_text(out, step->names[value - step->first]);
+        for (const char *name = step->names[value - step->first]; *name; name++)
+            *out++ = *name;
+        return out;
     case DV_STEP_SHORT_YEAR:
-        return dv_put_padded(out, magnitude % 100, 2);
+        return put_pair(out, (uint32_t)(magnitude % 100), 2);
     case DV_STEP_FRACTION:
         return dv_put_padded(out, magnitude / dv_powers_of_ten[9 - step->min_width],
                              step->min_width);
@@ -216,8 +239,9 @@ static bool write_steps(const writer *w, const dv_time_step *step, const dv_time
 bool dv_time_pattern_write(const dv_time_pattern *pattern, const dv_moment *moment,
                            const dv_zone *zone, dv_buffer *out, dv_error *err)
 {
-    writer w = {pattern, moment, zone, out};
-    return (pattern->layout && dv_time_layout_write(pattern->layout, moment, out)) ||
-           write_steps(&w, pattern->steps, NULL) ||
+    if (pattern->layout && dv_time_layout_write(pattern->layout, moment, out))
+        return true;
+    writer w = {pattern, moment, dv_civil_of(moment->days), zone, out};
+    return write_steps(&w, pattern->steps, NULL) ||
            dv_reject(err, "the pattern asks for a date, time or zone that the value does not have");
 }

@@ -53,6 +53,19 @@ typedef enum dv_step_kind {
     DV_STEP_PADDED,   /* The next step has spaces before it, up to min_width. */
 } dv_step_kind;
 
+enum {
+    DV_MOST_NAMES = 12
+};
+
+/* Tells at once which of a step's names some text could spell. */
+typedef struct dv_name_starts {
+    /* Of each name: its first ASCII bytes, up to four, with DV_LOWER_CASE; and where those lie. */
+    uint32_t bytes[DV_MOST_NAMES], masks[DV_MOST_NAMES];
+    uint32_t all; /* A bit for each name. */
+} dv_name_starts;
+
+#define DV_LOWER_CASE UINT32_C(0x20202020)
+
 typedef struct dv_time_step {
     dv_step_kind kind;
     dv_time_field field;
@@ -62,6 +75,7 @@ typedef struct dv_time_step {
     int span;
     int first; /* The value of the first of `names`. A fraction is written in groups of this. */
     const char *const *names;
+    const dv_name_starts *starts;
     const char *zero; /* What an offset of zero is written as, if not in digits. */
 } dv_time_step;
 

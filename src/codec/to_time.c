@@ -240,19 +240,12 @@ static bool read_zoned(const dv_rules *rules, const dv_cell *cell, dv_moment *mo
     return true;
 }
 
-static dv_cell instant_of(const dv_moment *moment)
-{
-    return (dv_cell){.tag = DV_TIMESTAMP,
-                     .nanos = moment->nanos,
-                     .integer = moment->days * DV_DAY_SECONDS + moment->seconds - moment->offset};
-}
-
 bool dv_read_instant(const dv_rules *rules, dv_cell *cell, dv_arena *arena, dv_error *err)
 {
     dv_moment moment = {0};
     if (!read_zoned(rules, cell, &moment, arena, err))
         return false;
-    *cell = instant_of(&moment);
+    *cell = dv_instant_of(&moment);
     return true;
 }
 
@@ -270,7 +263,7 @@ DV_SLOW bool to_any_timestamp(const dv_scalar_converter *self, dv_cell *cell, dv
         return true;
     if (!round_to_tick(self, &moment, err))
         return false;
-    dv_cell instant = instant_of(&moment);
+    dv_cell instant = dv_instant_of(&moment);
     /* A column with no zone holds what the clock read, in codec.timeZone where text names another.
      */
     if (is_local && cell->tag != DV_TIMESTAMP)
@@ -310,7 +303,7 @@ DV_HOT bool read_iso_timestamp(const dv_scalar_converter *self, dv_slice text, d
     return valid;
 }
 
-/* Text that fits codec.timestamp exactly and names no zone. */
+/* Text that fits codec.timestamp exactly. */
 DV_SLOW bool to_custom_timestamp(const dv_scalar_converter *self, dv_cell *cell, dv_arena *arena,
                                  dv_error *err)
 {
@@ -322,10 +315,11 @@ DV_SLOW bool to_custom_timestamp(const dv_scalar_converter *self, dv_cell *cell,
         read = read_short_units(self, cell, &value);
     } else if (cell->tag == DV_TEXT &&
                dv_time_pattern_read(rules->timestamp.pattern, dv_cell_slice(cell), &moment)) {
-        read = moment.has_date && moment.zone_name.size == 0;
-        value = instant_of(&moment);
-        if (!moment.has_offset)
-            value.integer -= dv_zone_local_offset(rules->zone, value.integer, false);
+        int32_t offset = moment.offset;
+        read = moment.has_date &&
+               (moment.has_offset || dv_moment_offset(&moment, rules->zone, rules->zones, &offset));
+        moment.offset = offset;
+        value = dv_instant_of(&moment);
     }
     if (!read || value.nanos % self->tick || self->base.type->flags & DV_TYPE_LOCAL)
         return to_any_timestamp(self, cell, arena, err);

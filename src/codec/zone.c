@@ -21,7 +21,7 @@ typedef union span {
     struct {
         int64_t before : OFFSET_BITS, after : OFFSET_BITS;
         uint64_t change : SPAN_BITS; /* Seconds into the span at which `after` starts. */
-        uint64_t known : 1, irregular : 1;
+        uint64_t known : 1, changes : 1, irregular : 1;
     };
     uint64_t bits;
 } span;
@@ -32,6 +32,7 @@ struct dv_zone {
     int32_t offset; /* Without `history`. */
     GTimeZone *history;
     _Atomic uint64_t *spans;
+    _Atomic int *intervals; /* GTimeZone's at the start of each span that is known. */
 };
 
 struct dv_zones {
@@ -150,6 +151,7 @@ static dv_zone *open_zone(dv_slice name)
         if (!zone.history)
             return NULL;
         zone.spans = g_malloc0_n(SPAN_COUNT, sizeof *zone.spans);
+        zone.intervals = g_malloc0_n(SPAN_COUNT, sizeof *zone.intervals);
     }
     zone.name = g_steal_pointer(&given);
     return g_memdup2(&zone, sizeof zone);
@@ -169,6 +171,7 @@ void dv_zones_free(dv_zones *zones)
             next = zone->next;
             g_clear_pointer(&zone->history, g_time_zone_unref);
             g_free((void *)zone->spans);
+            g_free((void *)zone->intervals);
             g_free(zone->name);
             g_free(zone);
         }
@@ -231,10 +234,9 @@ static int interval_at(const dv_zone *zone, int64_t utc)
     return g_time_zone_find_interval(zone->history, G_TIME_TYPE_UNIVERSAL, utc);
 }
 
-const char *dv_zone_abbreviation(const dv_zone *zone, int64_t utc)
+DV_HOT uint64_t span_index(int64_t utc)
 {
-    return zone->history ? g_time_zone_get_abbreviation(zone->history, interval_at(zone, utc))
-                         : zone->name;
+    return (uint64_t)((utc >> SPAN_BITS) + SPAN_COUNT / 2);
 }
 
 DV_SLOW span learn_span(const dv_zone *zone, int64_t start)
@@ -249,23 +251,37 @@ DV_SLOW span learn_span(const dv_zone *zone, int64_t start)
     result.before = g_time_zone_get_offset(zone->history, first);
     result.after = g_time_zone_get_offset(zone->history, last);
     result.change = (uint64_t)high;
+    result.changes = last != first;
     result.irregular = last - first > 1;
     result.known = true;
+    zone->intervals[span_index(start)] = first;
+    zone->spans[span_index(start)] = result.bits;
     return result;
 }
 
 /* Of the span that holds `utc`. One beyond those that are kept counts as irregular. */
 DV_HOT span span_at(const dv_zone *zone, int64_t utc)
 {
-    uint64_t index = (uint64_t)((utc >> SPAN_BITS) + SPAN_COUNT / 2);
-    if (index >= SPAN_COUNT)
+    if (span_index(utc) >= SPAN_COUNT)
         return (span){.irregular = true};
-    span found = {.bits = atomic_load_explicit(&zone->spans[index], memory_order_relaxed)};
-    if (G_UNLIKELY(!found.known)) {
-        found = learn_span(zone, utc & -SPAN_SECONDS);
-        atomic_store_explicit(&zone->spans[index], found.bits, memory_order_relaxed);
-    }
-    return found;
+    span found = {.bits = zone->spans[span_index(utc)]};
+    return G_LIKELY(found.known) ? found : learn_span(zone, utc & -SPAN_SECONDS);
+}
+
+DV_HOT bool is_before_change(span found, int64_t utc)
+{
+    return (utc & (SPAN_SECONDS - 1)) < (int64_t)found.change;
+}
+
+const char *dv_zone_abbreviation(const dv_zone *zone, int64_t utc)
+{
+    if (!zone->history)
+        return zone->name;
+    span found = span_at(zone, utc);
+    int interval = found.irregular ? interval_at(zone, utc)
+                                   : zone->intervals[span_index(utc)] +
+                                         (found.changes && !is_before_change(found, utc));
+    return g_time_zone_get_abbreviation(zone->history, interval);
 }
 
 DV_HOT int32_t offset_at(const dv_zone *zone, int64_t utc)
@@ -273,8 +289,7 @@ DV_HOT int32_t offset_at(const dv_zone *zone, int64_t utc)
     span found = span_at(zone, utc);
     if (G_UNLIKELY(found.irregular))
         return g_time_zone_get_offset(zone->history, interval_at(zone, utc));
-    return (utc & (SPAN_SECONDS - 1)) < (int64_t)found.change ? (int32_t)found.before
-                                                              : (int32_t)found.after;
+    return is_before_change(found, utc) ? (int32_t)found.before : (int32_t)found.after;
 }
 
 int32_t dv_zone_offset(const dv_zone *zone, int64_t utc)

@@ -13,6 +13,10 @@
  * only documents that have passed. */
 const char *dv_bson_problem(dv_slice document);
 
+typedef void dv_bson_visitor(const bson_iter_t *member, dv_slice key, void *data);
+/* The same, and on the way shows each member that is sound. */
+const char *dv_bson_visit(dv_slice document, dv_bson_visitor *visit, void *data);
+
 static inline bson_iter_t dv_bson_members(dv_slice document)
 {
     bson_iter_t members;
@@ -22,7 +26,7 @@ static inline bson_iter_t dv_bson_members(dv_slice document)
 
 static inline dv_slice dv_bson_key(const bson_iter_t *member)
 {
-    return (dv_slice){bson_iter_key(member), bson_iter_key_len(member)};
+    return (dv_slice){bson_iter_key_unsafe(member), bson_iter_key_len(member)};
 }
 
 /* The encoded value of a member. */

@@ -10,11 +10,15 @@
 
 static const char *document_problem(dv_slice document, unsigned depth);
 
-dv_slice dv_bson_raw(const bson_iter_t *member)
+static dv_slice raw_after(const bson_iter_t *member, dv_slice key)
 {
-    dv_slice key = dv_bson_key(member);
     const char *start = key.data + key.size + 1;
     return (dv_slice){start, (size_t)((const char *)member->raw + member->next_off - start)};
+}
+
+dv_slice dv_bson_raw(const bson_iter_t *member)
+{
+    return raw_after(member, dv_bson_key(member));
 }
 
 static const char *text_problem(const char *text, size_t size)
@@ -22,13 +26,13 @@ static const char *text_problem(const char *text, size_t size)
     return dv_is_utf8((dv_slice){text, size}) ? NULL : NOT_UTF8;
 }
 
-static const char *value_problem(const bson_iter_t *member, unsigned depth)
+static const char *value_problem(const bson_iter_t *member, dv_slice key, unsigned depth)
 {
-    dv_slice raw = dv_bson_raw(member);
+    dv_slice raw = raw_after(member, key);
     uint32_t size = 0, scope_size = 0;
     const uint8_t *scope = NULL;
     const char *text = NULL;
-    switch (bson_iter_type(member)) {
+    switch (bson_iter_type_unsafe(member)) {
     case BSON_TYPE_DOCUMENT:
     case BSON_TYPE_ARRAY:
         return document_problem(raw, depth + 1);
@@ -50,7 +54,8 @@ static const char *value_problem(const bson_iter_t *member, unsigned depth)
     }
 }
 
-static const char *document_problem(dv_slice document, unsigned depth)
+static const char *check_members(dv_slice document, unsigned depth, dv_bson_visitor *visit,
+                                 void *data)
 {
     if (depth > DV_MAX_NESTING)
         return "it nests past the limit of " G_STRINGIFY(DV_MAX_NESTING);
@@ -60,12 +65,24 @@ static const char *document_problem(dv_slice document, unsigned depth)
     size_t used = 4;
     while (bson_iter_next(&member)) {
         dv_slice key = dv_bson_key(&member);
-        const char *problem = dv_is_utf8(key) ? value_problem(&member, depth) : NOT_UTF8;
+        const char *problem = dv_is_utf8(key) ? value_problem(&member, key, depth) : NOT_UTF8;
         if (problem)
             return problem;
+        if (visit)
+            visit(&member, key, data);
         used = member.next_off;
     }
     return used + 1 == document.size ? NULL : MALFORMED;
+}
+
+static const char *document_problem(dv_slice document, unsigned depth)
+{
+    return check_members(document, depth, NULL, NULL);
+}
+
+const char *dv_bson_visit(dv_slice document, dv_bson_visitor *visit, void *data)
+{
+    return check_members(document, 1, visit, data);
 }
 
 const char *dv_bson_problem(dv_slice document)
@@ -150,13 +167,15 @@ static dv_cell timestamp_cell(int64_t millis)
 
 dv_cell dv_bson_cell(const bson_iter_t *member, dv_arena *arena)
 {
-    dv_slice raw = dv_bson_raw(member);
-    switch (bson_iter_type(member)) {
+    dv_slice raw;
+    switch (bson_iter_type_unsafe(member)) {
     case BSON_TYPE_DOUBLE:
-        return dv_real_cell(DV_DOUBLE, bson_iter_double(member));
+        return dv_real_cell(DV_DOUBLE, bson_iter_double_unsafe(member));
     case BSON_TYPE_UTF8:
+        raw = dv_bson_raw(member);
         return dv_bytes_cell(DV_TEXT, raw.data + 4, raw.size - 5);
     case BSON_TYPE_DOCUMENT:
+        raw = dv_bson_raw(member);
         return dv_bytes_cell(DV_BSON, raw.data, raw.size);
     case BSON_TYPE_BINARY:
         return binary_cell(member, arena);
@@ -167,8 +186,9 @@ dv_cell dv_bson_cell(const bson_iter_t *member, dv_arena *arena)
     case BSON_TYPE_NULL:
         return (dv_cell){.tag = DV_NULL};
     case BSON_TYPE_INT32:
+        return dv_integer_cell(DV_INT, bson_iter_int32_unsafe(member));
     case BSON_TYPE_INT64:
-        return dv_integer_cell(DV_INT, bson_iter_as_int64(member));
+        return dv_integer_cell(DV_INT, bson_iter_int64_unsafe(member));
     case BSON_TYPE_DECIMAL128:
         return decimal_cell(member, arena);
     default:

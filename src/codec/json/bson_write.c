@@ -1,9 +1,9 @@
 /* Cells as BSON. libbson's appenders want a bson_t for each level, and cannot take bytes back. */
 #include <math.h>
 
-#include "codec/digits.h"
 #include "codec/json/bson.h"
 #include "codec/json/nested.h"
+#include "codec/number.h"
 #include "codec/real.h"
 
 /* Any decimal of so many digits survives a normal double. */
@@ -55,7 +55,7 @@ bson_type_t dv_bson_add_binary(dv_buffer *out, bson_subtype_t subtype, dv_slice 
 static int significant_digits(const char *numeral, char digits[static MAX_NUMERAL])
 {
     int count = 0;
-    for (; *numeral && g_ascii_tolower(*numeral) != 'e'; numeral++) {
+    for (; *numeral && *numeral != 'e' && *numeral != 'E'; numeral++) {
         if (g_ascii_isdigit(*numeral) && (count > 0 || *numeral != '0'))
             digits[count++] = *numeral;
     }
@@ -100,11 +100,11 @@ bson_type_t dv_bson_add_decimal(dv_buffer *out, dv_slice numeral)
 /* Whether `value`, printed to as many digits as `text` has, is `text` again. */
 static bool double_keeps(const char *text, double value)
 {
-    char digits[MAX_NUMERAL], printed[MAX_NUMERAL];
+    char digits[MAX_NUMERAL], printed[MAX_NUMERAL + DV_REAL_MARKS];
     int count = significant_digits(text, digits);
     if (count == 0 || (count <= SAFE_DOUBLE_DIGITS && isnormal(value)))
         return true;
-    g_snprintf(printed, sizeof printed, "%.*e", count - 1, value);
+    *dv_real_write(printed, value, count) = '\0';
     return same_digits(text, printed);
 }
 
@@ -193,10 +193,13 @@ size_t dv_bson_begin_member(dv_buffer *out, dv_slice key)
 
 size_t dv_bson_begin_item(dv_buffer *out, uint32_t index)
 {
-    char room[16];
-    const char *key;
-    size_t size = bson_uint32_to_string(index, &key, room, sizeof room);
-    return dv_bson_begin_member(out, (dv_slice){key, size});
+    size_t start = out->size;
+    char *type = dv_buffer_reserve(out, DV_NUMBER_TEXT_MAX);
+    char *end = dv_put_unsigned(type + 1, index);
+    *type = BSON_TYPE_EOD;
+    *end = '\0';
+    out->size += (size_t)(end + 1 - type);
+    return start;
 }
 
 static bson_type_t add_json(dv_slice text, dv_buffer *out, dv_error *err)
@@ -233,13 +236,21 @@ static bson_type_t add_spelled(const dv_formatter *scalars, const dv_cell *cell,
     if (spell(scalars, cell, &room, &text, err)) {
         if (cell->tag == DV_DECIMAL || cell->tag == DV_NUMERAL)
             type = dv_bson_add_decimal(out, text);
-        else if (cell->tag == DV_FLOAT)
-            type = add_numeral(out, text);
         if (type == BSON_TYPE_EOD)
             type = dv_bson_add_string(out, text);
     }
     dv_buffer_clear(&room);
     return type;
+}
+
+/* By its digits: the float 0.1 is not the double 0.1. */
+static bson_type_t add_float(dv_buffer *out, double value)
+{
+    char text[DV_NUMBER_TEXT_MAX];
+    if (isfinite(value))
+        dv_real_read(text, (size_t)(dv_put_real(text, value, true, DV_EXPONENTS_RARE) - text),
+                     false, &value);
+    return dv_bson_add_double(out, value);
 }
 
 static bool begin_entry(const dv_formatter *scalars, const dv_cell *key, dv_buffer *out,
@@ -343,9 +354,8 @@ bson_type_t dv_bson_add_cell(const dv_formatter *scalars, const dv_type *type, c
             return dv_bson_add_int32(out, (int32_t)cell->integer);
         return dv_bson_add_int64(out, cell->integer);
     case DV_FLOAT:
+        return add_float(out, cell->real);
     case DV_DOUBLE:
-        if (cell->tag == DV_FLOAT && isfinite(cell->real))
-            break; /* By its digits: the float 0.1 is not the double 0.1. */
         return dv_bson_add_double(out, cell->real);
     case DV_DATE:
     case DV_TIMESTAMP:

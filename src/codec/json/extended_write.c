@@ -35,8 +35,10 @@ static void add_group(const dv_extended_writer *writer, dv_slice raw, bool keyed
     for (bool first = true; bson_iter_next(&member); first = false) {
         if (!first)
             dv_buffer_add_byte(out, ',');
-        if (keyed)
-            add_labelled(out, "", dv_bson_key(&member), ":");
+        if (keyed) {
+            dv_json_add_string(out, dv_bson_key(&member));
+            dv_buffer_add_byte(out, ':');
+        }
         add_value(writer, &member, out);
     }
     dv_buffer_add_byte(out, keyed ? '}' : ']');
@@ -154,7 +156,7 @@ static void add_value(const dv_extended_writer *writer, const bson_iter_t *value
 {
     bool canonical = writer->form == DV_EXTENDED_CANONICAL;
     dv_cell cell;
-    switch (bson_iter_type(value)) {
+    switch (bson_iter_type_unsafe(value)) {
     case BSON_TYPE_UTF8:
         cell = dv_bson_cell(value, NULL);
         dv_json_add_string(out, dv_cell_slice(&cell));

@@ -9,7 +9,10 @@
 
 static void add_unit(dv_buffer *out, unsigned unit)
 {
-    out->size += (size_t)g_snprintf(dv_buffer_reserve(out, 7), 7, "\\u%04X", unit);
+    const char *hex = "0123456789ABCDEF";
+    char text[] = {'\\',          'u', hex[unit >> 12], hex[unit >> 8 & 15], hex[unit >> 4 & 15],
+                   hex[unit & 15]};
+    dv_buffer_add(out, text, sizeof text);
 }
 
 static void add_escape(dv_buffer *out, unsigned char byte)
@@ -80,9 +83,11 @@ static void add_styled_text(dv_buffer *out, dv_slice text, unsigned style)
 
 static void add_styled_string(dv_buffer *out, dv_slice text, unsigned style, bool bare)
 {
-    dv_buffer_add_text(out, bare ? "" : "\"");
+    if (!bare)
+        dv_buffer_add_byte(out, '"');
     add_styled_text(out, text, style);
-    dv_buffer_add_text(out, bare ? "" : "\"");
+    if (!bare)
+        dv_buffer_add_byte(out, '"');
 }
 
 static void add_repeated(dv_buffer *out, char byte, size_t count)
@@ -136,13 +141,14 @@ static void add_scalar(dv_buffer *out, const dv_cell *cell, unsigned style)
     if (cell->tag == DV_TEXT) {
         add_styled_string(out, dv_cell_slice(cell), style, style & DV_JSON_UNQUOTED_NON_FINITE);
     } else if (cell->tag == DV_NUMERAL) {
-        const char *quote = style & DV_JSON_QUOTED_NUMBERS ? "\"" : "";
-        dv_buffer_add_text(out, quote);
+        if (style & DV_JSON_QUOTED_NUMBERS)
+            dv_buffer_add_byte(out, '"');
         if (style & DV_JSON_NO_EXPONENTS)
             add_plain_number(out, dv_cell_slice(cell));
         else
             dv_buffer_add(out, cell->bytes, cell->size);
-        dv_buffer_add_text(out, quote);
+        if (style & DV_JSON_QUOTED_NUMBERS)
+            dv_buffer_add_byte(out, '"');
     } else {
         dv_buffer_add_text(out, cell->tag == DV_NULL ? "null" : cell->integer ? "true" : "false");
     }

@@ -98,7 +98,7 @@ static const dv_decoder *decoder(const dv_parser *parser, const dv_projection *p
 static dv_cell cell_for(const dv_slots *slots, uint32_t slot, const bson_iter_t *member,
                         dv_arena *arena)
 {
-    if (slot == slots->extra || BSON_ITER_HOLDS_NULL(member))
+    if (slot == slots->extra || bson_iter_type_unsafe(member) == BSON_TYPE_NULL)
         return (dv_cell){.tag = DV_NULL};
     /* In a JSON column, a box keeps the exact type. */
     bool as_json = slot < slots->width && slots->projection->fields[slot].as_json;
@@ -106,42 +106,76 @@ static dv_cell cell_for(const dv_slots *slots, uint32_t slot, const bson_iter_t 
                                                         : dv_bson_cell(member, arena);
 }
 
-static void decode_document(const dv_slots *slots, dv_slice document, dv_slot_row cells,
-                            dv_batch *batch, size_t row)
+typedef struct known_key {
+    dv_slice key;
+    uint32_t slot;
+} known_key;
+
+typedef struct filler {
+    const dv_slots *slots;
+    dv_arena *arena;
+    dv_slot_row row;
+    /* The keys of the last document by place, which the next mostly repeats. */
+    known_key *known;
+    size_t known_count, place;
+    dv_slice extra_key;
+} filler;
+
+static uint32_t slot_of(filler *fill, dv_slice key)
 {
-    dv_slice extra_key = {0};
-    for (bson_iter_t member = dv_bson_members(document); bson_iter_next(&member);) {
-        uint32_t slot = dv_slots_find(slots, dv_bson_key(&member));
-        if (slot == slots->extra)
-            extra_key = dv_bson_key(&member);
-        *dv_slot_cell(slots, cells, slot) = cell_for(slots, slot, &member, &batch->arena);
+    if (fill->place == fill->known_count)
+        return dv_slots_find(fill->slots, key);
+    known_key *known = &fill->known[fill->place++];
+    if (!known->key.data || !dv_slice_equal(known->key, key))
+        *known = (known_key){key, dv_slots_find(fill->slots, key)};
+    return known->slot;
+}
+
+static void fill_member(const bson_iter_t *member, dv_slice key, void *data)
+{
+    filler *fill = data;
+    uint32_t slot = slot_of(fill, key);
+    if (slot == fill->slots->extra)
+        fill->extra_key = key;
+    *dv_slot_cell(fill->slots, fill->row, slot) = cell_for(fill->slots, slot, member, fill->arena);
+}
+
+static void decode_document(filler *fill, dv_slice document, dv_batch *batch, size_t row)
+{
+    const dv_slots *slots = fill->slots;
+    fill->row.cells = dv_batch_row(batch, row);
+    fill->place = 0;
+    dv_slots_unset(slots, fill->row);
+    const char *problem = dv_bson_visit(document, fill_member, fill);
+    if (problem) {
+        dv_slots_unset(slots, fill->row);
+        dv_batch_reject(batch, row, DV_STAGE_CONNECTOR, NULL,
+                        dv_arena_printf(fill->arena, "not valid BSON: %s", problem));
+        return;
     }
-    if (dv_slots_refuse_extra(slots, cells))
-        dv_slots_reject_extra(slots, batch, row, extra_key);
-    dv_slots_follow_paths(slots, cells, &batch->arena);
+    if (dv_slots_refuse_extra(slots, fill->row))
+        dv_slots_reject_extra(slots, batch, row, fill->extra_key);
+    dv_slots_follow_paths(slots, fill->row, fill->arena);
     if (slots->any_json)
-        dv_slots_quote_json(slots, cells, &batch->arena);
+        dv_slots_quote_json(slots, fill->row, fill->arena);
     if (slots->whole < slots->width)
-        cells.cells[slots->whole] = dv_bytes_cell(DV_BSON, document.data, document.size);
+        fill->row.cells[slots->whole] = dv_bytes_cell(DV_BSON, document.data, document.size);
 }
 
 static void decode(const dv_decoder *opaque, dv_batch *batch)
 {
     const dv_slots *slots = (const dv_slots *)opaque;
-    dv_slot_row cells = {.hidden = dv_arena_new(&batch->arena, dv_cell, slots->hidden_count)};
+    filler fill = {.slots = slots,
+                   .arena = &batch->arena,
+                   .row.hidden = dv_arena_new(&batch->arena, dv_cell, slots->hidden_count),
+                   .known = dv_arena_new(&batch->arena, known_key, slots->width),
+                   .known_count = slots->width};
     dv_slice rest = dv_buffer_slice(&batch->bytes);
     for (size_t row = 0; row < batch->count; row++) {
         dv_slice document = take_document(&rest);
         batch->records[row].offset = (uint32_t)(document.data - batch->bytes.data);
         batch->records[row].size = (uint32_t)document.size;
-        cells.cells = dv_batch_row(batch, row);
-        dv_slots_unset(slots, cells);
-        const char *problem = dv_bson_problem(document);
-        if (problem)
-            dv_batch_reject(batch, row, DV_STAGE_CONNECTOR, NULL,
-                            dv_arena_printf(&batch->arena, "not valid BSON: %s", problem));
-        else
-            decode_document(slots, document, cells, batch, row);
+        decode_document(&fill, document, batch, row);
     }
 }
 

@@ -5,6 +5,7 @@
 #include "codec/guess.h"
 #include "codec/items.h"
 #include "codec/json/bson.h"
+#include "codec/kept_time.h"
 #include "codec/number.h"
 #include "connector/columnar/file_type.h"
 #include "connector/columnar/rows.h"
@@ -17,6 +18,7 @@ typedef struct shape {
     const dv_converter *converter;
     const dv_converter *to_text; /* Where the file keeps the value as text. */
     const dv_formatter *as_json; /* Where a nested value goes to a column that is not. */
+    const dv_type *kept_as;      /* Of a date or time that its store keeps as text. */
     struct shape *parts;
 } shape;
 
@@ -75,6 +77,8 @@ dv_encoder *dv_columnar_encoder(dv_columnar_format format, const dv_settings *se
         const dv_column *column = &columns[i];
         fields[i].type = dv_file_type(fields[i].type, format, arena);
         make_shape(&self->shapes[i], fields[i].type, column->name, codec, arena);
+        if (dv_keeps_time_as_text(column->type) && fields[i].type->kind == column->type->kind)
+            self->shapes[i].kept_as = column->type;
         if (dv_type_is_nested(column->type) && !dv_type_is_nested(fields[i].type))
             self->shapes[i].as_json =
                 dv_codec_formatter(codec, column->name, column->type, DV_SYNTAX_JSON);
@@ -158,6 +162,8 @@ static bool put_field(const shape *self, dv_cell cell, dv_buffer *out, dv_arena 
     if (G_UNLIKELY(cell.tag == DV_BSON) && self->type->kind != DV_KIND_JSON &&
         dv_bson_unbox(&cell, &boxed))
         cell = dv_bson_cell(&boxed, arena);
+    if (self->kept_as && cell.tag == DV_TEXT)
+        dv_read_kept_time(self->kept_as, &cell);
     if (G_UNLIKELY(self->as_json) && !dv_cell_is_absent(&cell)) {
         size_t start = out->size;
         if (!self->as_json->format(self->as_json, &cell, out, err))

@@ -3,9 +3,10 @@
 #include "codec/items.h"
 #include "codec/json/bson.h"
 #include "codec/json/nested.h"
+#include "codec/kept_time.h"
 
 struct dv_document_field {
-    const char *name;
+    dv_slice name; /* With a NUL after it. */
     const dv_type *type;
     const dv_formatter *scalars;
     /* For a value that the store keeps as text or a number, though BSON has its type. */
@@ -25,12 +26,12 @@ dv_document_layout dv_document_layout_of(dv_codec *codec, const dv_column *colum
                                  dv_is_whole_document(columns, count)};
     for (size_t i = 0; i < count; i++) {
         dv_document_field *field = &layout.fields[i];
-        field->name = dv_arena_copy(arena, dv_slice_of(columns[i].name));
+        const char *name = columns[i].name;
+        field->name = dv_slice_of(dv_arena_copy(arena, dv_slice_of(name)));
         field->type = columns[i].type;
-        field->scalars = dv_json_scalars(codec, field->name);
+        field->scalars = dv_json_scalars(codec, name);
         if (may_be_disguised(field->type->kind))
-            field->restore =
-                dv_codec_item_converter(codec, field->name, dv_plain_type(field->type->kind));
+            field->restore = dv_codec_item_converter(codec, name, dv_plain_type(field->type->kind));
     }
     return layout;
 }
@@ -49,6 +50,8 @@ static bson_type_t add_field(const dv_document_field *field, const dv_cell *cell
         out->size = start;
     } else if (field->restore && (cell->tag == DV_TEXT ||
                                   (cell->tag == DV_INT && field->type->kind == DV_KIND_BOOLEAN))) {
+        if (dv_keeps_time_as_text(field->type))
+            dv_read_kept_time(field->type, &typed);
         if (field->restore->convert(field->restore, &typed, arena, err) && typed.tag != DV_NULL)
             cell = &typed;
     }
@@ -69,10 +72,10 @@ bool dv_document_add_row(const dv_document_layout *layout, dv_batch *batch, size
         const dv_document_field *field = &layout->fields[i];
         if (cells[i].tag == DV_UNSET)
             continue;
-        size_t member = dv_bson_begin_member(out, dv_slice_of(field->name));
+        size_t member = dv_bson_begin_member(out, field->name);
         if (!dv_bson_end_member(out, member,
                                 add_field(field, &cells[i], &batch->arena, out, &err))) {
-            dv_batch_reject(batch, row, DV_STAGE_MAPPING, field->name, err.text);
+            dv_batch_reject(batch, row, DV_STAGE_MAPPING, field->name.data, err.text);
             out->size = start;
             return false;
         }
