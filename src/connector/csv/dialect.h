@@ -52,6 +52,12 @@ dv_slice dv_csv_trim(dv_slice text, bool leading, bool trailing);
 /* Whether a spreadsheet would evaluate the text, were its leading apostrophes gone. */
 bool dv_csv_is_formula(dv_slice text);
 
+/* Whether all that happens to text in quotes is that a quote, of one byte, is doubled. */
+static inline bool dv_csv_only_doubles(const dv_csv_dialect *dialect)
+{
+    return dialect->quote.size == 1 && dialect->escape.size == 0 && !dialect->normalizes_newlines;
+}
+
 /* Whether `token`, which is nowhere if empty, is in `bytes` at `offset`. */
 static inline bool dv_csv_has(dv_slice bytes, size_t offset, dv_slice token)
 {

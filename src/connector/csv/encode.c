@@ -37,8 +37,26 @@ static void add_slice(dv_buffer *out, dv_slice slice)
     dv_buffer_add(out, slice.data, slice.size);
 }
 
+/* With no branch on where the quotes are, which in short text costs more than the copying. */
+static void add_doubling(char quote, dv_slice text, dv_buffer *out)
+{
+    char *at = dv_buffer_reserve(out, 2 * text.size + 2);
+    *at++ = quote;
+    for (size_t i = 0; i < text.size; i++) {
+        char byte = text.data[i];
+        at[0] = at[1] = byte;
+        at += 1 + (byte == quote);
+    }
+    *at++ = quote;
+    out->size = (size_t)(at - out->data);
+}
+
 static void add_quoted(const dv_csv_dialect *dialect, dv_slice text, dv_buffer *out)
 {
+    if (text.size <= DV_BLOCK && dv_csv_only_doubles(dialect)) {
+        add_doubling(*dialect->quote.data, text, out);
+        return;
+    }
     dv_slice quote = dialect->quote;
     dv_slice escape = dialect->escape.size > 0 ? dialect->escape : quote;
     add_slice(out, quote);

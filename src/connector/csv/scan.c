@@ -1,5 +1,6 @@
 #include "connector/csv/scan.h"
 
+#include "codec/digits.h"
 #include "core/bounds.h"
 
 /* The largest field, with room for escapes, and short of the largest record. */
@@ -79,14 +80,23 @@ static size_t unquoted_end(const dv_csv_dialect *dialect, dv_slice bytes, size_t
     }
 }
 
+/* The first place from `offset` on where `token` may start, or the size. */
+static size_t find(dv_slice bytes, size_t offset, dv_slice token)
+{
+    const char *found =
+        token.size > 0 ? memchr(bytes.data + offset, token.data[0], bytes.size - offset) : NULL;
+    return found ? (size_t)(found - bytes.data) : bytes.size;
+}
+
 /* Sets `end` after the quote that closes the one at `start`, or to where the search ended. */
 static dv_csv_kind quoted_end(const dv_csv_dialect *dialect, dv_slice bytes, size_t start,
                               bool at_end, size_t *end)
 {
     dv_slice quote = dialect->quote;
     size_t offset = start + quote.size;
-    for (;;) {
-        *end = offset = next_mark(dialect, bytes, offset);
+    for (size_t next_quote = start;;) {
+        next_quote = next_quote < offset ? find(bytes, offset, quote) : next_quote;
+        *end = offset = find((dv_slice){bytes.data, next_quote}, offset, dialect->escape);
         if (offset - start > MAX_QUOTED_BYTES)
             return DV_CSV_ENDLESS_QUOTE;
         if (offset == bytes.size)
@@ -137,7 +147,7 @@ static void classify(const dv_csv_dialect *dialect, dv_slice content, dv_csv_row
 
 static bool holds(dv_slice text, dv_slice token)
 {
-    return token.size > 0 && memchr(text.data, token.data[0], text.size);
+    return find(text, 0, token) < text.size;
 }
 
 /* Looks a piece at a time, so that it costs no more than the first line is long. */
@@ -157,7 +167,7 @@ dv_csv_row dv_csv_scan(const dv_csv_dialect *dialect, dv_slice bytes, bool at_en
                        size_t room)
 {
     /* A long line whose end is not in sight is not worth walking field by field. */
-    if (bytes.size > DV_MIB && !at_end && !may_hold_ending(dialect, bytes))
+    if (bytes.size > DV_KIB && !at_end && !may_hold_ending(dialect, bytes))
         return (dv_csv_row){.kind = DV_CSV_NEEDS_MORE};
     if (dv_csv_has(bytes, 0, dialect->comment))
         return dv_csv_scan_line(dialect, bytes, 0, at_end);
@@ -198,8 +208,26 @@ static char sequence_byte(char letter)
     return (char)(found ? DV_CSV_SEQUENCE_BYTES[found - letters] : letter);
 }
 
+/* Makes each pair of a quote of one byte into one, a word at a time. */
+static dv_slice undouble(dv_slice text, char quote, dv_arena *arena)
+{
+    char *out = dv_arena_alloc(arena, text.size + sizeof(uint64_t));
+    size_t size = 0;
+    for (size_t i = 0; i < text.size;) {
+        uint64_t word = dv_load_word(text.data + i), others = word ^ DV_EVERY_BYTE((uint8_t)quote);
+        uint64_t quotes = (others - DV_EVERY_BYTE(1)) & ~others & DV_EVERY_BYTE(0x80);
+        size_t through_first = (size_t)__builtin_ctzll(quotes | UINT64_C(1) << 63) / 8 + 1;
+        dv_store_word(out + size, word);
+        size += MIN(through_first, text.size - i);
+        i += through_first + (quotes != 0);
+    }
+    return (dv_slice){out, size};
+}
+
 static dv_slice unescape(const dv_csv_dialect *dialect, dv_slice text, bool quoted, dv_arena *arena)
 {
+    if (quoted && dv_csv_only_doubles(dialect))
+        return undouble(text, dialect->quote.data[0], arena);
     char *out = dv_arena_alloc(arena, text.size);
     size_t size = 0;
     for (size_t i = 0; i < text.size;) {

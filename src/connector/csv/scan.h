@@ -36,7 +36,8 @@ dv_csv_row dv_csv_scan(const dv_csv_dialect *dialect, dv_slice bytes, bool at_en
 dv_csv_row dv_csv_scan_line(const dv_csv_dialect *dialect, dv_slice bytes, size_t offset,
                             bool at_end);
 
-/* A field's text, without its quotes and escapes. Borrows from the field or the arena. */
+/* A field's text, without its quotes and escapes. Borrows from the field, which has
+ * DV_PADDING after it, or the arena. */
 dv_slice dv_csv_text(const dv_csv_dialect *dialect, dv_slice field, dv_arena *arena);
 /* Its text or null, after the settings that replace values. */
 dv_cell dv_csv_value(const dv_csv_dialect *dialect, dv_slice field, dv_arena *arena);
