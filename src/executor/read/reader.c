@@ -5,6 +5,7 @@
 #include "core/bounds.h"
 #include "core/stop.h"
 #include "executor/read/digest.h"
+#include "executor/read/intake.h"
 #include "executor/read/unfold.h"
 #include "executor/table/pass.h"
 
@@ -12,19 +13,14 @@
 #define CHUNK_BYTES (192 * DV_KIB)
 #define CHUNK_CELLS (64 * DV_KIB)
 
-/* A pipe that trickles is not waited on for longer. */
-enum {
-    FILL_MICROSECONDS = 200000,
-    ASSUMED_RECORD_BYTES = 1024
-};
+#define ASSUMED_RECORD_BYTES DV_KIB
 
 struct dv_reader {
     dv_reading reading;
     dv_digest *digest;
     uint64_t next_record;
-    GArray *stretches;
-    GStringChunk *names; /* Of their sources. */
-    GQueue caught_up;    /* Chunks that were read ahead. */
+    dv_stretches stretches;
+    GQueue caught_up; /* Chunks that were read ahead. */
 
     dv_origin *origin; /* NULL between sources. */
     dv_position position;
@@ -36,11 +32,8 @@ struct dv_reader {
     uint64_t from_offset; /* As a position has it; 0 once it is reached. */
     dv_units units;
     uint64_t settled; /* While it catches up, the records that need not be decoded. */
-    dv_buffer buffer;
-    size_t consumed; /* Bytes at the buffer's start that are done with. */
-    bool at_end, idle;
+    dv_intake intake;
     dv_table_pass *pass; /* Of a table. */
-    dv_error failure;    /* Held back until the bytes before it are used. */
 };
 
 dv_reader *dv_reader_new(const dv_reading *reading)
@@ -50,8 +43,8 @@ dv_reader *dv_reader_new(const dv_reading *reading)
     reader->digest = dv_digest_new();
     if (reading->share)
         dv_digest_begin_source(reader->digest, dv_share_plan(reading->share));
-    reader->stretches = g_array_new(FALSE, FALSE, sizeof(dv_stretch));
-    reader->names = g_string_chunk_new(DV_KIB);
+    reader->intake = (dv_intake){.input = reading->input, .ledger = reading->ledger};
+    dv_stretches_init(&reader->stretches);
     return reader;
 }
 
@@ -63,42 +56,15 @@ void dv_reader_free(dv_reader *reader)
     dv_table_pass_stop(reader->pass);
     dv_origin_release(reader->origin);
     dv_units_clear(&reader->units);
-    dv_buffer_clear(&reader->buffer);
+    dv_buffer_clear(&reader->intake.buffer);
     dv_digest_free(reader->digest);
-    g_array_unref(reader->stretches);
-    g_string_chunk_free(reader->names);
+    dv_stretches_clear(&reader->stretches);
     g_free(reader);
 }
 
 static dv_slice unread(const dv_reader *reader)
 {
-    return dv_slice_from(dv_buffer_slice(&reader->buffer), reader->consumed);
-}
-
-/* Reads until `wanted` bytes are unread, or the source ends, pauses or fails. */
-static void fill(dv_reader *reader, size_t wanted)
-{
-    dv_buffer *buffer = &reader->buffer;
-    reader->idle = false;
-    if (reader->at_end || reader->failure.fault || unread(reader).size >= wanted)
-        return;
-    if (reader->consumed > 0)
-        memmove(buffer->data, buffer->data + reader->consumed, unread(reader).size);
-    buffer->size -= reader->consumed;
-    reader->consumed = 0;
-    dv_buffer_reserve(buffer, wanted - buffer->size);
-    int64_t deadline = g_get_monotonic_time() + FILL_MICROSECONDS;
-    while (buffer->size < wanted && !reader->idle) {
-        reader->reading.ledger->waiting[DV_WAIT_SOURCE]++;
-        ssize_t count = dv_input_read(reader->reading.input, buffer->data + buffer->size,
-                                      wanted - buffer->size, &reader->failure);
-        reader->reading.ledger->waiting[DV_WAIT_SOURCE]--;
-        reader->at_end = count == 0;
-        if (count == 0 || count == DV_READ_FAILED)
-            return;
-        buffer->size += (size_t)MAX(count, 0);
-        reader->idle = count == DV_READ_IDLE || g_get_monotonic_time() > deadline;
-    }
+    return dv_intake_unread(&reader->intake);
 }
 
 static bool fail_here(const dv_reader *reader, dv_error *err)
@@ -116,8 +82,8 @@ static bool fail_here(const dv_reader *reader, dv_error *err)
 static bool fill_more(dv_reader *reader, dv_error *err)
 {
     size_t size = unread(reader).size;
-    if (reader->failure.fault) {
-        *err = reader->failure;
+    if (reader->intake.failure.fault) {
+        *err = reader->intake.failure;
         if (err->fault != DV_INTERRUPTED && reader->position.record > 0)
             dv_fail(err, "%s (after %" PRIu64 " of its records)", err->text,
                     reader->position.record);
@@ -130,11 +96,11 @@ static bool fill_more(dv_reader *reader, dv_error *err)
                 DV_MAX_FIELD_BYTES / DV_MIB);
         return fail_here(reader, err);
     }
-    if (reader->at_end) {
+    if (reader->intake.at_end) {
         dv_fail(err, "the source ends within a record");
         return fail_here(reader, err);
     }
-    fill(reader, CLAMP(2 * size, CHUNK_BYTES, DV_MAX_RECORD_BYTES + 1));
+    dv_intake_fill(&reader->intake, CLAMP(2 * size, CHUNK_BYTES, DV_MAX_RECORD_BYTES + 1));
     return dv_keep_going(err);
 }
 
@@ -155,7 +121,7 @@ static void consume(dv_reader *reader, const dv_frame *frame, size_t skipped_rec
         dv_digest_add(reader->digest, bytes, skipped_records + frame->blanks);
     else
         dv_digest_pass_over(reader->digest, bytes);
-    reader->consumed += frame->size;
+    reader->intake.consumed += frame->size;
     reader->position.offset += frame->size;
     reader->position.record += frame->records;
     if (reader->position.line > 0)
@@ -170,11 +136,11 @@ static bool read_preamble(dv_reader *reader, const dv_settings *settings, dv_err
                           .expected = reader->reading.expected,
                           .notes = reader->reading.notes};
     dv_frame preamble = {0};
-    for (fill(reader, CHUNK_BYTES);;) {
+    for (dv_intake_fill(&reader->intake, CHUNK_BYTES);;) {
         opening.bytes = unread(reader);
-        opening.at_end = reader->at_end;
-        opening.final = reader->at_end || reader->idle || reader->failure.fault ||
-                        opening.bytes.size >= CHUNK_BYTES;
+        opening.at_end = reader->intake.at_end;
+        opening.final = reader->intake.at_end || reader->intake.idle ||
+                        reader->intake.failure.fault || opening.bytes.size >= CHUNK_BYTES;
         if (!origin->connector->begin(&opening, &origin->parser, &preamble, err))
             return dv_fail_within(err, "%s", origin->source.name);
         if (origin->parser)
@@ -247,8 +213,7 @@ static bool open_source(dv_reader *reader, dv_error *err)
     reader->origin = dv_origin_new(source, connector);
     reader->position =
         (dv_position){.source = reader->origin->source.name, .line = connector->textual};
-    reader->buffer.size = reader->consumed = 0;
-    reader->at_end = false;
+    dv_intake_begin_source(&reader->intake);
     dv_digest_begin_source(reader->digest, source->name);
     return read_preamble(reader, settings, err) && aim_at_offset(reader, source, err);
 }
@@ -302,49 +267,17 @@ static size_t record_limit(const dv_reader *reader)
     return MIN(limit, most);
 }
 
-/* Gives the chunk the bytes just consumed: the buffer itself where they are most of it. */
-static void hand_over(dv_reader *reader, size_t size, dv_batch *batch)
-{
-    dv_buffer *buffer = &reader->buffer;
-    if (reader->consumed > size || size < buffer->capacity / 2) {
-        if (batch->bytes.capacity > 2 * size)
-            dv_batch_clear(batch);
-        dv_buffer_add(&batch->bytes, unread(reader).data - size, size);
-        return;
-    }
-    dv_buffer spare = batch->bytes;
-    dv_buffer_add(&spare, unread(reader).data, unread(reader).size);
-    batch->bytes = *buffer;
-    batch->bytes.size = size;
-    *buffer = spare;
-    reader->consumed = 0;
-}
-
-/* `next` borrows its source's name. */
-static void note_stretch(dv_reader *reader, dv_stretch next)
-{
-    GArray *all = reader->stretches;
-    dv_stretch *last = all->len > 0 ? &g_array_index(all, dv_stretch, all->len - 1) : NULL;
-    bool same_source = last && !last->ends_source;
-    if (same_source && last->position + last->count == next.position) {
-        last->count += next.count;
-        last->ends_source = next.ends_source;
-        return;
-    }
-    next.source = same_source ? last->source : g_string_chunk_insert(reader->names, next.source);
-    g_array_append_val(all, next);
-}
-
 /* At the end of a row group or stripe, goes on to the next whose records the source gives. */
 static void pass_units(dv_reader *reader)
 {
     dv_position *at = &reader->position;
-    if (unread(reader).size == 0 && !reader->at_end)
+    if (unread(reader).size == 0 && !reader->intake.at_end)
         return;
     for (const dv_unit *unit; (unit = dv_enter_unit(&reader->units, at->record, reader->digest));) {
         if (unit->use == DV_UNIT_PROVED) {
-            note_stretch(reader, (dv_stretch){at->source, reader->next_record, unit->records,
-                                              .position = at->record + 1});
+            dv_stretches_add(&reader->stretches,
+                             (dv_stretch){at->source, reader->next_record, unit->records,
+                                          .position = at->record + 1});
             reader->next_record += unit->records;
         }
         at->record += unit->use == DV_UNIT_READ ? 0 : unit->records;
@@ -355,7 +288,7 @@ static void emit(dv_reader *reader, const dv_frame *frame, dv_chunk *chunk)
 {
     dv_position start = reader->position;
     consume(reader, frame, 0);
-    hand_over(reader, frame->size, &chunk->batch);
+    dv_intake_hand_over(&reader->intake, frame->size, &chunk->batch);
     chunk->batch.start = start;
     chunk->origin = g_atomic_rc_box_acquire(reader->origin);
     chunk->first = reader->next_record;
@@ -363,12 +296,12 @@ static void emit(dv_reader *reader, const dv_frame *frame, dv_chunk *chunk)
     reader->next_record += frame->records;
     reader->to_read -= frame->records;
     /* The last unit's proof comes first, in a chunk of its own. */
-    bool ended = reader->at_end && unread(reader).size == 0 && !reader->units.awaits_proof;
+    bool ended = dv_intake_is_spent(&reader->intake) && !reader->units.awaits_proof;
     if (reader->to_read == 0 || ended)
         dv_reader_leave_source(reader);
-    note_stretch(reader,
-                 (dv_stretch){start.source, chunk->first, chunk->records,
-                              .position = start.record + 1, .ends_source = !reader->origin});
+    dv_stretches_add(&reader->stretches,
+                     (dv_stretch){start.source, chunk->first, chunk->records,
+                                  .position = start.record + 1, .ends_source = !reader->origin});
     chunk->end = dv_digest_place(reader->digest);
     chunk->done = dv_input_progress(reader->reading.input);
 }
@@ -381,7 +314,7 @@ static bool cut_frame(dv_reader *reader, dv_frame *frame, dv_error *err)
     uint64_t unbroken = dv_units_run(&reader->units, reader->position.record, reader->digest);
     size_t limit = record_limit(reader);
     return unread(reader).size == 0 || reader->to_read == 0 ||
-           origin->connector->frame(origin->parser, unread(reader), reader->at_end,
+           origin->connector->frame(origin->parser, unread(reader), reader->intake.at_end,
                                     MIN(limit, unbroken), frame, err) ||
            fail_here(reader, err);
 }
@@ -471,8 +404,8 @@ static dv_read read_chunk(dv_reader *reader, dv_chunk *chunk, dv_error *err)
         if (!opened || !reader->origin)
             return opened ? DV_READ_END : DV_READ_ERROR;
     }
-    if (unread(reader).size < CHUNK_BYTES / 2 && !reader->idle)
-        fill(reader, CHUNK_BYTES);
+    if (unread(reader).size < CHUNK_BYTES / 2 && !reader->intake.idle)
+        dv_intake_fill(&reader->intake, CHUNK_BYTES);
     for (bool waited = false;;) {
         dv_frame frame;
         if (!cut_frame(reader, &frame, err))
@@ -483,7 +416,7 @@ static dv_read read_chunk(dv_reader *reader, dv_chunk *chunk, dv_error *err)
             if (frame.size == 0)
                 continue;
         }
-        bool ended = reader->to_read == 0 || (reader->at_end && unread(reader).size == 0);
+        bool ended = reader->to_read == 0 || dv_intake_is_spent(&reader->intake);
         bool settled;
         next_run(reader, &settled);
         if (frame.size > 0 && reader->to_skip > 0) {
@@ -498,7 +431,7 @@ static dv_read read_chunk(dv_reader *reader, dv_chunk *chunk, dv_error *err)
         } else if (frame.size > 0 || ended) {
             emit(reader, &frame, chunk);
             return DV_READ_CHUNK;
-        } else if (waited && reader->idle) {
+        } else if (waited && reader->intake.idle) {
             return DV_READ_NOTHING_YET;
         } else if (fill_more(reader, err)) {
             waited = true;
@@ -546,7 +479,7 @@ bool dv_reader_catch_up(dv_reader *reader, uint64_t first, const dv_place *place
 
 const GArray *dv_reader_stretches(const dv_reader *reader)
 {
-    return reader->stretches;
+    return reader->stretches.all;
 }
 
 uint64_t dv_reader_count(const dv_reader *reader)

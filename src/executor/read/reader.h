@@ -5,6 +5,7 @@
 #include "executor/read/chunk.h"
 #include "executor/read/replay.h"
 #include "executor/read/share.h"
+#include "executor/read/stretches.h"
 #include "executor/throttle.h"
 
 typedef struct dv_reader dv_reader;
@@ -31,14 +32,6 @@ typedef struct dv_reading {
     const dv_replay *replay; /* Its settled records are passed over uncounted. May be NULL. */
     dv_share *share;         /* So are the records of other shards. May be NULL. */
 } dv_reading;
-
-/* Records that follow each other both in their source and in the whole input. */
-typedef struct dv_stretch {
-    const char *source;
-    uint64_t first, count; /* In the whole input, from 0. */
-    uint64_t position;     /* Of the first in its source, from 1. */
-    bool ends_source;
-} dv_stretch;
 
 typedef enum dv_read {
     DV_READ_CHUNK, /* Which may have no records. */
