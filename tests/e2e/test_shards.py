@@ -206,6 +206,20 @@ def test_the_kubernetes_job_runs_every_shard(davit):
     assert b"already loaded" in late.stdout
 
 
+@pytest.mark.parametrize("url, files", [("out", "out/*/*.csv"), ("out.csv", "out-*.csv")])
+def test_an_unload_is_refused_again_only_in_another_submission(davit, url, files):
+    davit("load", "-t", "t", stdin=text_of(IDS[:500]))
+    job = ("unload", "-t", "t", "-url", url, "--executor.submission")
+    for _ in range(3):
+        assert total(together(davit, *job, "one")) == 500
+    davit("load", "-t", "back", "-url", files)
+    assert davit.rows("select * from back order by id") == rows_of(IDS[:500])
+    together(davit, *job[:-1], code=3)
+    together(davit, *job, "two", code=3)
+    davit.script("delete from t where id = 7")
+    assert total(together(davit, *job, "two", "--connector.ifExists", "replace")) == 499
+
+
 @pytest.mark.parametrize("job", [
     ("load", "-url", "in.csv"), ("copy", "-db", "sqlite:from.db", "--target.store.url",
                                  "sqlite:davit.db")], ids=lambda job: job[0])

@@ -192,12 +192,18 @@ static bool end_export(dv_export *export, dv_ending ending, dv_error *err)
     if (!whole && !export->resumable)
         return settle_and_name(self, err) && self->directory->end(self->directory, NULL, err);
     const dv_manifest *manifest = whole && self->output->manifest ? self->manifest : NULL;
-    dv_json_set(dv_state_document(self->state), "step",
-                cJSON_CreateString(dv_export_step(self->context)));
+    const char *submission = whole ? dv_export_submission(self->context) : NULL;
+    cJSON *document = dv_state_document(self->state);
+    dv_json_set(document, "step", cJSON_CreateString(dv_export_step(self->context)));
+    if (submission)
+        dv_json_set(document, "submission", cJSON_CreateString(submission));
     if (!save(self, err) || (self->old && !remove_old(self, err)) ||
         !self->directory->end(self->directory, manifest, err))
         return false;
-    dv_state_reset(self->state);
+    if (submission)
+        cJSON_DeleteItemFromObject(document, "step");
+    else
+        dv_state_reset(self->state);
     dv_leave_last(self->context, g_steal_pointer(&self->state));
     return true;
 }
@@ -302,11 +308,14 @@ static bool make_way(directory_export *self, bool resuming, dv_error *err)
                    found, self->output->replace ? ", and no manifest says what to replace" : "");
 }
 
-/* Whether a try at this step finished the export, which is still there, and was then cut short. */
+/* Whether the export is still there that a try in this submission finished, or one at this step
+ * that was then cut short. */
 static bool has_just_ended(const directory_export *self, const cJSON *document)
 {
-    if (g_strcmp0(dv_json_text(document, "step"), dv_export_step(self->context)) != 0 ||
-        cJSON_IsTrue(cJSON_GetObjectItem(document, "replacing")))
+    const char *submission = dv_export_submission(self->context);
+    bool is_own = g_strcmp0(dv_json_text(document, "step"), dv_export_step(self->context)) == 0 ||
+                  (submission && g_strcmp0(dv_json_text(document, "submission"), submission) == 0);
+    if (!is_own || cJSON_IsTrue(cJSON_GetObjectItem(document, "replacing")))
         return false;
     dv_error damage;
     dv_manifest *saved = dv_manifest_from_json(cJSON_GetObjectItem(document, "manifest"), &damage);

@@ -56,6 +56,13 @@ static inline const char *dv_export_step(const dv_context *context)
     return context->step_id ? context->step_id : "";
 }
 
+/* executor.submission, or NULL. Its tries keep what shows that one of them finished the export. */
+static inline const char *dv_export_submission(const dv_context *context)
+{
+    const char *submission = dv_setting_text(context->settings, "executor.submission");
+    return submission && *submission ? submission : NULL;
+}
+
 /* Moves rows from the ledger's pending ones to its written ones. */
 static inline void dv_settle_written(dv_ledger *ledger, uint64_t rows, uint64_t bytes)
 {

@@ -11,6 +11,7 @@ typedef struct single_export {
     const dv_context *context;
     dv_state *state; /* Where a file that exists would be refused; else NULL. */
     char *claim;     /* Stands for the job and its step there. */
+    char *submitted; /* And for the job and its submission, or NULL. */
     const char *path;
     dv_draft *draft; /* NULL for a stream, whose rows its outlet settles. */
     dv_manifest_file finished;
@@ -39,6 +40,8 @@ static bool announce(single_export *single, dv_error *err)
 {
     cJSON *document = dv_state_document(single->state);
     dv_json_set(document, "claim", cJSON_CreateString(single->claim));
+    if (single->submitted)
+        dv_json_set(document, "submitted", cJSON_CreateString(single->submitted));
     dv_json_set(document, "bytes", cJSON_CreateNumber((double)single->finished.bytes));
     return dv_state_save(single->state, err);
 }
@@ -52,7 +55,10 @@ static bool end_export(dv_export *export, dv_ending ending, dv_error *err)
         return false;
     dv_settle_written(single->context->ledger, single->finished.rows, single->finished.bytes);
     if (single->state) {
-        dv_state_reset(single->state);
+        if (single->submitted)
+            cJSON_DeleteItemFromObject(dv_state_document(single->state), "claim");
+        else
+            dv_state_reset(single->state);
         dv_leave_last(single->context, g_steal_pointer(&single->state));
     }
     return true;
@@ -65,6 +71,7 @@ static void free_export(dv_export *export)
         single->draft->close(single->draft);
     dv_state_close(single->state);
     g_free(single->claim);
+    g_free(single->submitted);
     g_free(single);
 }
 
@@ -82,12 +89,21 @@ static int64_t size_of(const dv_output *output)
     return known && entry.kind == DV_PLAIN_FILE ? entry.size : -1;
 }
 
-/* Whether the file is the one that an earlier try was about to name. */
+/* Whether the file is the one that an earlier try was about to name, or named in this submission.
+ */
 static bool finds_own_file(single_export *single, const dv_output *output)
 {
     const cJSON *document = dv_state_document(single->state);
-    return g_strcmp0(dv_json_text(document, "claim"), single->claim) == 0 &&
-           size_of(output) == (int64_t)dv_json_count(document, "bytes");
+    bool is_own = g_strcmp0(dv_json_text(document, "claim"), single->claim) == 0 ||
+                  (single->submitted &&
+                   g_strcmp0(dv_json_text(document, "submitted"), single->submitted) == 0);
+    return is_own && size_of(output) == (int64_t)dv_json_count(document, "bytes");
+}
+
+static char *claim_of(const char *identity, const char *occasion)
+{
+    g_autofree char *claim = g_strconcat(identity, occasion, NULL);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, claim, -1);
 }
 
 static bool open_draft(single_export *single, const dv_output *output, const char *identity,
@@ -98,8 +114,9 @@ static bool open_draft(single_export *single, const dv_output *output, const cha
     if (!replace && identity) {
         if (!(single->state = dv_state_open(context->settings, "file", identity, err)))
             return false;
-        g_autofree char *claim = g_strconcat(identity, dv_export_step(context), NULL);
-        single->claim = g_compute_checksum_for_string(G_CHECKSUM_SHA256, claim, -1);
+        const char *submission = dv_export_submission(context);
+        single->claim = claim_of(identity, dv_export_step(context));
+        single->submitted = submission ? claim_of(identity, submission) : NULL;
         replace = finds_own_file(single, output);
     }
     single->draft = output->destination
