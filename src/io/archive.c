@@ -6,6 +6,7 @@
 
 #include "core/stop.h"
 #include "io/decompress/decompress.h"
+#include "io/zip_directory.h"
 
 #define TAR_BLOCK 512
 #define TAR_MAGIC_OFFSET 257
@@ -20,6 +21,7 @@ struct dv_archive {
     dv_error failure; /* Of `from`. */
     locale_t utf8;
     char *name;
+    GHashTable *met; /* The names so far, in a zip file that can seek; else NULL. */
 };
 
 static bool is_7z(dv_slice start)
@@ -132,6 +134,8 @@ dv_archive *dv_archive_open(dv_feed *from, dv_error *err)
         archive_read_set_format_option(archive->reader, "tar", "read_concatenated_archives", "1");
     } else {
         archive_read_support_format_zip(archive->reader);
+        if (from->stream.seek)
+            archive->met = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     }
     if (from->stream.seek)
         archive_read_set_seek_callback(archive->reader, seek);
@@ -147,8 +151,16 @@ void dv_archive_close(dv_archive *archive)
     archive_read_free(archive->reader);
     if (archive->utf8)
         freelocale(archive->utf8);
+    g_clear_pointer(&archive->met, g_hash_table_unref);
     g_free(archive->name);
     g_free(archive);
+}
+
+static const char *made_relative(const char *name)
+{
+    while (name && (name[0] == '/' || g_str_has_prefix(name, "./")))
+        name++;
+    return name;
 }
 
 /* libarchive converts names for the thread's locale, and loses those that it cannot. */
@@ -157,9 +169,9 @@ static int read_header(dv_archive *archive)
     locale_t before = uselocale(archive->utf8);
     int status = archive_read_next_header(archive->reader, &archive->entry);
     if (status == ARCHIVE_OK || status == ARCHIVE_WARN) {
-        const char *name = archive_entry_pathname(archive->entry);
-        while (name && (name[0] == '/' || g_str_has_prefix(name, "./")))
-            name++;
+        const char *name = made_relative(archive_entry_pathname(archive->entry));
+        if (name && archive->met)
+            g_hash_table_add(archive->met, g_strdup(name));
         g_free(archive->name);
         archive->name = g_strdup(name);
         status = name ? ARCHIVE_OK : ARCHIVE_FATAL;
@@ -191,6 +203,25 @@ bool dv_archive_next(dv_archive *archive, const char **name, dv_error *err)
     while (status == ARCHIVE_OK && archive_entry_filetype(archive->entry) == AE_IFDIR);
     *name = status == ARCHIVE_OK ? archive->name : NULL;
     return status == ARCHIVE_EOF ? finish(archive, err) : *name || fail(archive, err);
+}
+
+bool dv_archive_check_names(dv_archive *archive, dv_error *err)
+{
+    g_autoptr(GPtrArray) listed = g_ptr_array_new_with_free_func(g_free);
+    if (archive->met && !dv_zip_names(&archive->from->stream, listed, err))
+        return false;
+    for (guint i = 0; i < listed->len; i++) {
+        const char *name = made_relative(listed->pdata[i]);
+        /* libarchive ends the name of a directory with a slash, if it has none. */
+        g_autofree char *slashed = g_strconcat(name, "/", NULL);
+        if (*name && !g_hash_table_contains(archive->met, name) &&
+            !g_hash_table_contains(archive->met, slashed)) {
+            g_autofree char *reason =
+                g_strdup_printf("it lists %s, but no member has that name", name);
+            return dv_fail_damaged(err, "archive", reason);
+        }
+    }
+    return true;
 }
 
 dv_stream *dv_archive_member(dv_archive *archive, dv_error *err)

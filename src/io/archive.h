@@ -12,6 +12,8 @@ void dv_archive_close(dv_archive *archive);
 /* Moves to the next member that is not a directory. *name is a relative path that lasts until the
  * next call, or NULL once the whole archive has been read and checked. */
 bool dv_archive_next(dv_archive *archive, const char **name, dv_error *err);
+/* After the last member: fails if a zip file lists a name that none of them had. */
+bool dv_archive_check_names(dv_archive *archive, dv_error *err);
 /* The content of the present member. */
 dv_stream *dv_archive_member(dv_archive *archive, dv_error *err);
 

@@ -33,6 +33,7 @@ struct dv_input {
     dv_feed *stored, *expanded;
     dv_archive *archive;
     size_t members_taken;
+    bool left_a_member;
     /* The open source. */
     dv_feed *member, *member_expanded, *decoded;
     dv_feed *top;
@@ -94,6 +95,7 @@ static void close_file(dv_input *input)
     input->past_bytes += input->file ? input->file->entry.size : 0;
     input->file_bytes = 0;
     input->members_taken = 0;
+    input->left_a_member = false;
     input->file = NULL;
 }
 
@@ -326,8 +328,11 @@ static bool next_member(dv_input *input, dv_error *err)
         if (takes_member(input, input->name, member))
             return open_member(input, member, err);
         input->members_passed_over++;
+        input->left_a_member = true;
         dv_note(input->notes, DV_DETAIL, "Passed over %s", input->name);
     }
+    if (input->left_a_member && !dv_archive_check_names(input->archive, err))
+        return false;
     if (input->members_taken > 0)
         return true;
     dv_selection selection = member_selection(input);

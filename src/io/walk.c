@@ -6,6 +6,7 @@
 #include "core/shard.h"
 #include "core/stop.h"
 #include "io/glob.h"
+#include "io/listing.h"
 #include "io/url.h"
 
 typedef struct walk {
@@ -26,11 +27,6 @@ static bool fail_at(const walk *w, const char *path, dv_error *err)
     return dv_fail_within(err, "%s%s", w->transport->origin, path);
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const dv_file_info *)a)->name, ((const dv_file_info *)b)->name);
-}
-
 static GArray *list(const walk *w, const char *path, dv_error *err)
 {
     g_autoptr(GArray) entries = dv_listing_new();
@@ -40,14 +36,15 @@ static GArray *list(const walk *w, const char *path, dv_error *err)
         fail_at(w, path, err);
         return NULL;
     }
-    g_array_sort(entries, by_name);
+    g_array_sort(entries, dv_by_name);
     return g_steal_pointer(&entries);
 }
 
 static bool has_entry(GArray *entries, const char *name, dv_file_kind kind)
 {
     guint index;
-    return g_array_binary_search(entries, &(dv_file_info){.name = (char *)name}, by_name, &index) &&
+    return g_array_binary_search(entries, &(dv_file_info){.name = (char *)name}, dv_by_name,
+                                 &index) &&
            g_array_index(entries, dv_file_info, index).kind == kind;
 }
 

@@ -203,6 +203,20 @@ def test_a_file_need_not_be_plain(davit, arrow, suffix, way):
     assert load(davit, url, stdin=content if way == "pipe" else b"") == NUMBERED
 
 
+@pytest.mark.parametrize("suffix", ["parquet", "orc", "bson"])
+def test_patterns_for_files_do_not_apply_to_what_sqlite_holds(davit, suffix):
+    davit.script("""create table t (at timestamp, day date); create table u (at timestamp, day date);
+        insert into t values ('2024-01-31T13:05:00.25Z', '2024-02-03'),
+                             ('2024-07-01 10:00:00', null), ('2024-07-01T10:00+02:00', null)""")
+    codec = ["--codec.timestamp", "d MMM yyyy HH:mm", "--codec.date", "yyyy-dd-MM",
+             "--codec.timeZone", "Europe/Berlin"]
+    davit("unload", "-t", "t", "-url", f"out.{suffix}", *codec)
+    davit("load", "-t", "u", "-url", f"out.{suffix}")
+    assert davit.rows("select * from u") == [
+        ("2024-01-31T13:05:00.25Z", "2024-02-03"), ("2024-07-01T10:00:00Z", None),
+        ("2024-07-01T08:00:00Z", None)]
+
+
 def test_text_that_starts_like_a_magic_number_is_csv(davit):
     assert load(davit, "-", stdin="ORCID,PAR1\n1,2\n") == [(1, 2)]
 
@@ -222,7 +236,8 @@ def test_a_remote_file_is_read_in_ranges(davit, arrow, tmp_path_factory, suffix)
             __import__('random').Random(i).randbytes(1000) for i in range(3000)]}})""")
         assert load(davit, f"http://127.0.0.1:{proxy}/a.{suffix}") == [
             (i, random.Random(i).randbytes(1000)) for i in range(3000)]
-    assert 0 < len(list(filter(None, starts))) < 40
+    ranges = list(filter(None, starts))
+    assert 0 < len(ranges) < 40 and not any(asked.endswith("-") for asked in ranges)
 
 
 @pytest.mark.parametrize("name, options", [

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import threading
 from urllib.parse import parse_qs
 
 import pytest
@@ -89,6 +90,23 @@ def test_one_file_is_written_in_parts(davit, store, new):
     davit(*unload, "--connector.ifExists", "replace", env=store.env)
     assert store.files(new) == ["a b.csv"] and store.parts() == []
     assert sorted(store.get(f"{new}/a b.csv").splitlines()) == sorted(expected.splitlines())
+
+
+def test_parts_that_arrive_out_of_order_make_the_same_file(davit, s3, new):
+    expected, third = fill(davit, 2700), threading.Event()
+    overtaken = []
+
+    def respond(incoming):
+        if "partNumber=2" in incoming.path:
+            overtaken.append(third.wait(60))
+        reply = forward(s3.port, incoming)
+        if "partNumber=3" in incoming.path:
+            third.set()
+        return reply
+
+    with scripted(respond) as port:
+        davit("unload", "-t", "t", "-url", f"s3://data/{new}/a.csv", env=s3.through(port))
+    assert overtaken == [True] and s3.get(f"{new}/a.csv") == expected
 
 
 def test_many_partitions_are_written_at_once(davit, s3, new):

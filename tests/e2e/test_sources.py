@@ -196,6 +196,7 @@ LONG_TGZ = gzip.compress(tar(TWO) + bytes(1 << 20))
     (lambda: tar(TWO)[:1540], "cut off"),
     (lambda: flipped(LONG_TGZ, len(LONG_TGZ) - 6), "suspect"),
     (lambda: flipped(STORED_ZIP, STORED_ZIP.index(b"row 2")), "suspect"),
+    (lambda: STORED_ZIP.replace(b"b.csv", b"b.csw", 1), "lists b.csv"),
     (lambda: STORED_ZIP[:STORED_ZIP.index(b"PK\3\4", 1)], "cut off"),
     (lambda: flipped(seven_zip(TWO, "-t7z", "-m0=Copy"), 38), "suspect"),
     (lambda: seven_zip(TWO, "-t7z")[:-20], "archive data is"),

@@ -15,7 +15,6 @@ typedef struct source {
     dv_input *input;
     dv_helper *helper;
     dv_whole whole;
-    int64_t position; /* Of whole.stream; negative before the first read. */
     dv_buffer heading, body;
     size_t heading_sent;
     int64_t rows_received, rows_wanted;
@@ -31,9 +30,7 @@ static bool supply_bytes(source *self, int64_t offset, dv_error *err)
     if (!dv_helper_read_all(self->helper, &self->body, err))
         return false;
     memcpy(&size, self->body.data, sizeof size);
-    if (offset != self->position)
-        from->seek(from, offset);
-    self->position = offset + size;
+    from->seek(from, offset);
     self->body.size = 0;
     char *into = dv_buffer_reserve(&self->body, (size_t)size);
     while (self->body.size < (size_t)size) {
@@ -190,8 +187,7 @@ bool dv_columnar_unfold(dv_columnar_format format, const dv_unfolding *unfolding
     *self = (source){.stream = {.read = read_rows, .close = close_source},
                      .input = unfolding->input,
                      .stores_fields_apart = format == DV_PARQUET,
-                     .whole.fd = -1,
-                     .position = -1};
+                     .whole.fd = -1};
     if (!open_source(self, format, unfolding, err)) {
         close_source(&self->stream);
         return false;

@@ -1,15 +1,17 @@
 #include "io/output/remote_file.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include "core/bounds.h"
+#include "core/thread.h"
 #include "io/descriptor.h"
 
 /* Parts grow by this much after each thousand, so that the most parts hold some 430 GiB. */
 #define PART_BYTES (8 * DV_MIB)
 #define PARTS_OF_A_SIZE 1000
+/* The most that is on its way, for all files together, while their next parts are filled. */
+#define FLYING_BYTES (3 * PART_BYTES)
 
 typedef struct connection {
     dv_transports *owner;
@@ -25,12 +27,23 @@ struct dv_destination {
     /* An unlinked file for the bytes of parked files that do not yet make a part. */
     int spill;
     off_t spill_size;
+    size_t flying; /* Bytes. */
 };
 
 typedef struct extent {
     off_t offset;
     size_t size;
 } extent;
+
+/* A part that a thread of its own is sending. */
+typedef struct flight {
+    dv_destination *destination;
+    dv_upload upload; /* As far as the part before; borrows its path and id. */
+    dv_buffer bytes;
+    pthread_t thread;
+    bool arrived;
+    dv_error failure;
+} flight;
 
 typedef struct remote_file {
     dv_sink sink;
@@ -41,6 +54,8 @@ typedef struct remote_file {
     GArray *extents;
     size_t spilled;
     dv_buffer pending;
+    GQueue flights; /* Oldest first. Each has a place in the upload's tags. */
+    bool has_gap;
 } remote_file;
 
 static void disconnect(void *data)
@@ -124,6 +139,78 @@ static void give_back(dv_destination *destination, connection *c)
     pthread_mutex_unlock(&destination->lock);
 }
 
+static bool transmit(dv_destination *destination, dv_upload *upload, dv_slice bytes, bool last,
+                     dv_error *err)
+{
+    connection *c = borrow(destination, err);
+    if (!c)
+        return false;
+    dv_transport *transport = c->transport;
+    const dv_writing *writing = transport->writing;
+    bool ok = (last ? writing->commit : writing->add_part)(transport, upload, bytes, err) ||
+              dv_fail_within(err, "cannot write %s%s", transport->origin, upload->path);
+    give_back(destination, c);
+    return ok;
+}
+
+static bool reserve_flight(dv_destination *destination, size_t size)
+{
+    pthread_mutex_lock(&destination->lock);
+    bool fits = destination->flying + size <= FLYING_BYTES;
+    destination->flying += fits ? size : 0;
+    pthread_mutex_unlock(&destination->lock);
+    return fits;
+}
+
+static void *fly(void *argument)
+{
+    flight *part = argument;
+    part->arrived = transmit(part->destination, &part->upload, dv_buffer_slice(&part->bytes), false,
+                             &part->failure);
+    return NULL;
+}
+
+static void start_flight(remote_file *file)
+{
+    flight *part = g_new(flight, 1);
+    *part =
+        (flight){.destination = file->destination, .upload = file->upload, .bytes = file->pending};
+    part->upload.tags = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_set_size(part->upload.tags, (gint)file->upload.tags->len);
+    g_ptr_array_add(file->upload.tags, NULL);
+    file->upload.size += (int64_t)file->pending.size;
+    file->pending = (dv_buffer){0};
+    part->thread = dv_thread_start(fly, part);
+    g_queue_push_tail(&file->flights, part);
+}
+
+/* Waits for the oldest. */
+static bool end_flight(remote_file *file, dv_error *err)
+{
+    guint place = file->upload.tags->len - file->flights.length;
+    g_autofree flight *part = g_queue_pop_head(&file->flights);
+    pthread_join(part->thread, NULL);
+    if (part->arrived)
+        file->upload.tags->pdata[place] = g_ptr_array_steal_index(part->upload.tags, place);
+    else
+        *err = part->failure;
+    pthread_mutex_lock(&file->destination->lock);
+    file->destination->flying -= part->bytes.size;
+    pthread_mutex_unlock(&file->destination->lock);
+    g_ptr_array_unref(part->upload.tags);
+    dv_buffer_clear(&part->bytes);
+    file->has_gap |= !part->arrived;
+    return part->arrived;
+}
+
+static bool end_flights(remote_file *file, dv_error *err)
+{
+    while (file->flights.length > 0)
+        if (!end_flight(file, err))
+            return false;
+    return !file->has_gap || dv_fail(err, "a part of %s was not sent", file->upload.path);
+}
+
 static bool fail_spilling(dv_error *err)
 {
     return dv_fail_errno(err, "cannot keep rows in %s (TMPDIR) until they are uploaded",
@@ -134,6 +221,8 @@ static bool park(dv_sink *sink, dv_error *err)
 {
     remote_file *file = (remote_file *)sink;
     dv_destination *destination = file->destination;
+    if (!end_flights(file, err))
+        return false;
     if (file->pending.size == 0) {
         dv_buffer_clear(&file->pending);
         return true;
@@ -180,16 +269,23 @@ static bool send_pending(remote_file *file, bool last, dv_error *err)
     if (!last && file->upload.tags->len == DV_MAX_PARTS - 1)
         return dv_fail(err, "a file on a server can have only %d parts; set connector.maxFileSize",
                        DV_MAX_PARTS);
-    connection *c = gather(file, err) ? borrow(file->destination, err) : NULL;
-    if (!c)
+    if (!gather(file, err))
         return false;
-    dv_transport *transport = c->transport;
-    const dv_writing *writing = transport->writing;
-    bool ok = (last ? writing->commit : writing->add_part)(transport, &file->upload,
-                                                           dv_buffer_slice(&file->pending), err) ||
-              dv_fail_within(err, "cannot write %s%s", transport->origin, file->upload.path);
+    /* A server that has given the first part a tag puts the others in order by theirs. */
+    bool any_order = file->upload.tags->len > 0 && file->upload.tags->pdata[0];
+    while (any_order && !last) {
+        if (reserve_flight(file->destination, file->pending.size)) {
+            start_flight(file);
+            return true;
+        }
+        if (file->flights.length == 0)
+            break;
+        if (!end_flight(file, err))
+            return false;
+    }
+    bool ok = end_flights(file, err) && transmit(file->destination, &file->upload,
+                                                 dv_buffer_slice(&file->pending), last, err);
     file->pending.size = 0;
-    give_back(file->destination, c);
     return ok;
 }
 
@@ -228,6 +324,8 @@ static void abandon(remote_file *file)
 static void free_file(dv_sink *sink)
 {
     remote_file *file = (remote_file *)sink;
+    while (file->flights.length > 0)
+        end_flight(file, &(dv_error){0});
     if (file->upload.id)
         abandon(file);
     g_free(file->upload.id);

@@ -6,6 +6,7 @@
 
 #include "core/bounds.h"
 #include "core/file.h"
+#include "io/listing.h"
 #include "io/output/remote_file.h"
 #include "io/url.h"
 
@@ -64,11 +65,6 @@ static bool leave(dv_shelf *shelf, char *path, bool ok, dv_error *err)
     return ok;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const dv_file_info *)a)->name, ((const dv_file_info *)b)->name);
-}
-
 GArray *dv_shelf_list(dv_shelf *shelf, const char *directory, dv_error *err)
 {
     dv_transport *transport = shelf->transport;
@@ -81,7 +77,7 @@ GArray *dv_shelf_list(dv_shelf *shelf, const char *directory, dv_error *err)
               (transport->stat(transport, path, &found, &(dv_error){0}) &&
                found.kind == DV_NO_FILE && entries->len == 0) ||
               dv_fail_as(err, failure.fault, "%s", failure.text);
-    g_array_sort(entries, by_name);
+    g_array_sort(entries, dv_by_name);
     return leave(shelf, path, ok, err) ? g_steal_pointer(&entries) : NULL;
 }
 
@@ -95,18 +91,12 @@ bool dv_shelf_size(dv_shelf *shelf, const char *name, int64_t *size, dv_error *e
     return leave(shelf, path, ok, err);
 }
 
-static dv_stream *open_file(const dv_shelf *shelf, const char *path, dv_error *err)
-{
-    return shelf->transport->open(shelf->transport, path, &(dv_file_info){.size = -1}, err);
-}
-
 bool dv_shelf_get(dv_shelf *shelf, const char *name, size_t limit, dv_buffer *out, dv_error *err)
 {
-    char *path = enter(shelf, name);
-    dv_stream *stream = open_file(shelf, path, err);
-    bool ok = stream && dv_stream_slurp(stream, limit, out, err);
-    dv_stream_close(stream);
-    return leave(shelf, path, ok, err);
+    g_autofree char *path = enter(shelf, name);
+    bool ok = dv_transport_fetch(shelf->transport, path, limit, out, err);
+    pthread_mutex_unlock(&shelf->lock);
+    return ok;
 }
 
 static bool append_stream(dv_stream *stream, const char *to, dv_error *err)
@@ -127,7 +117,8 @@ static bool append_stream(dv_stream *stream, const char *to, dv_error *err)
 bool dv_shelf_download(dv_shelf *shelf, const char *name, const char *to, dv_error *err)
 {
     char *path = enter(shelf, name);
-    dv_stream *stream = open_file(shelf, path, err);
+    dv_stream *stream =
+        shelf->transport->open(shelf->transport, path, &(dv_file_info){.size = -1}, err);
     bool ok = stream && append_stream(stream, to, err);
     dv_stream_close(stream);
     return leave(shelf, path, ok, err);

@@ -28,6 +28,9 @@ typedef struct download {
     dv_file_info file; /* What every response must agree with. */
     bool located;      /* `file` is what the transport's `stat` says. */
     bool answered, retried, in_ranges;
+    /* The read after a seek asks for no more than it wants, as another seek is likely to follow and
+     * a response can be cut short only by dropping its connection. */
+    bool after_seek;
     part parts[MAX_CONNECTIONS]; /* In order; the first is being read. */
     size_t part_count, connections;
     int failures; /* Since the last byte that arrived. */
@@ -74,11 +77,12 @@ static void restart_at(download *d, int64_t offset)
     if (d->in_ranges)
         d->parts[0].span.end = range_end(d, offset);
     d->part_count = 1;
+    d->after_seek = false;
 }
 
 static bool start_parts(download *d, dv_error *err)
 {
-    while (d->in_ranges && d->part_count < d->connections) {
+    while (d->in_ranges && !d->after_seek && d->part_count < d->connections) {
         int64_t start = d->parts[d->part_count - 1].span.end;
         if (start == d->file.size)
             break;
@@ -91,7 +95,7 @@ static bool start_parts(download *d, dv_error *err)
         if (!d->remote->request_read(d->remote, d->path, p->span, &request, err))
             return false;
         p->exchange = dv_http_start(d->remote->http, &request);
-        p->exchange->backlog = d->in_ranges ? (size_t)RANGE_BYTES : 1;
+        p->exchange->backlog = d->in_ranges || d->after_seek ? (size_t)RANGE_BYTES : 1;
     }
     return true;
 }
@@ -205,7 +209,8 @@ static ssize_t hand_over(download *d, size_t size)
 {
     int64_t offset = d->parts[0].span.start += (int64_t)size;
     d->failures = 0;
-    if (!d->in_ranges && d->connections > 1 && d->waited > PATIENCE_MICROSECONDS &&
+    if (!d->in_ranges && !d->after_seek && d->connections > 1 &&
+        d->waited > PATIENCE_MICROSECONDS &&
         d->waited > (g_get_monotonic_time() - d->started) / 2 &&
         d->file.size - offset > 2 * RANGE_BYTES) {
         d->in_ranges = true;
@@ -250,6 +255,8 @@ static ssize_t download_read(dv_stream *stream, char *into, size_t room, dv_erro
     download *d = (download *)stream;
     part *p = d->parts;
     int64_t deadline = g_get_monotonic_time() + DV_IDLE_MILLISECONDS * G_TIME_SPAN_MILLISECOND;
+    if (d->after_seek && p->span.end < 0)
+        p->span.end = MIN(p->span.start + (int64_t)room, d->file.size);
     while (dv_keep_going(err)) {
         if (is_complete(d, p)) {
             if (!next_part(d))
@@ -275,7 +282,10 @@ static ssize_t download_read(dv_stream *stream, char *into, size_t room, dv_erro
 
 static void download_seek(dv_stream *stream, int64_t offset)
 {
-    restart_at((download *)stream, offset);
+    download *d = (download *)stream;
+    restart_at(d, offset);
+    d->parts[0].span.end = -1;
+    d->after_seek = true;
 }
 
 static void download_close(dv_stream *stream)
