@@ -155,6 +155,8 @@ static double window_seconds(const dv_write_traits *traits)
         return 0.1;
     /* Where the cost is per group of rows, a short window would slow the store, and so shorten
      * the next window. */
+    if (traits->order == DV_KEY_GROUPS && traits->repeatable)
+        return 8;
     return traits->order == DV_SOURCE_ORDER ? 1 : traits->order == DV_KEY_ORDER ? 2 : 3;
 }
 
