@@ -34,6 +34,15 @@ static void assign(dv_layers *layers, const char *const *keys, bool deprecated, 
                      dv_value_nest(&layers->pool, keys + driver, value));
 }
 
+/* A boolean written as a bare flag would otherwise swallow the next option. */
+static bool check_value(const char *name, const dv_option *option, const char *text, dv_error *err)
+{
+    if (option && option->type == DV_OPTION_BOOL && (!text || text[0] == '-'))
+        return dv_fail(err, "%s needs a value, true or false", name);
+    return text || dv_fail(err, "%s needs a value%s", name,
+                           strcmp(name, "-h") == 0 ? ", the hosts; for help, use --help" : "");
+}
+
 static bool set_long(dv_layers *layers, const char *option, const char *text, dv_error *err)
 {
     dv_pool *pool = &layers->pool;
@@ -52,6 +61,8 @@ static bool set_long(dv_layers *layers, const char *option, const char *text, dv
     const dv_declared *entry = current ? dv_declared_find(dv_declared_child(root, DV_DRIVER_PREFIX),
                                                           (const char *const *)current_keys)
                                        : dv_declared_find(root, keys);
+    if (!check_value(option, entry ? entry->option : NULL, text, err))
+        return false;
     assign(layers, keys, deprecated,
            dv_dress_argument(pool, document, entry ? entry->option : NULL, text));
     return true;
@@ -69,11 +80,8 @@ static bool set_short(dv_layers *layers, const char *option, const char *text, d
         g_ptr_array_add(known, (char *)entry->option->shortcut);
         if (strcmp(entry->option->shortcut, option + 1) != 0)
             continue;
-        if (!text)
-            return dv_fail(err, "%s needs a value%s", option,
-                           strcmp(option, "-h") == 0 ? ", the hosts; for help, use --help"
-                           : entry->option->type == DV_OPTION_BOOL ? ", true or false"
-                                                                   : "");
+        if (!check_value(option, entry->option, text, err))
+            return false;
         found = true;
         assign(layers, entry->keys, false,
                dv_dress_argument(&layers->pool, dv_argument_document(layers, option), entry->option,

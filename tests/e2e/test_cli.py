@@ -46,6 +46,8 @@ def test_values_follow_dsbulks_quoting(davit, args, path, expected):
     (["load", "-k=ks"], "separate argument"),
     (["load", "-t"], "-t needs a value"),
     (["load", "-dryRun"], "-dryRun needs a value, true or false"),
+    (["load", "-dryRun", "-t", "t"], "-dryRun needs a value, true or false"),
+    (["load", "--schema.replace", "-t", "t"], "--schema.replace needs a value, true or false"),
     (["load", "data.csv"], "belongs to no option"),
     (["laod"], "did you mean load"),
     (["load", "-header", "maybe"], "expected true or false"),
