@@ -4,6 +4,7 @@
 #include "codec/scalar_text.h"
 #include "store/mysql/attempt.h"
 #include "store/mysql/statements.h"
+#include "store/mysql/types.h"
 
 /* An indicator and the longest length or fixed value. */
 #define PARAMETER_BYTES 13
@@ -43,7 +44,11 @@ static enum enum_field_types wire_type(const dv_type *type)
     case DV_KIND_TIMESTAMP:
         return MYSQL_TYPE_DATETIME;
     case DV_KIND_BLOB:
+    case DV_KIND_DECIMAL:
         return MYSQL_TYPE_BLOB;
+    case DV_KIND_TEXT:
+        /* The server looks at each character of a string, and converts it even to ASCII. */
+        return type->code == DV_MYSQL_PLAIN ? MYSQL_TYPE_BLOB : MYSQL_TYPE_STRING;
     default:
         return MYSQL_TYPE_STRING;
     }
@@ -64,10 +69,9 @@ static bool fits(enum enum_field_types wire, dv_tag tag)
     case MYSQL_TYPE_DATETIME:
         return tag == DV_TIMESTAMP;
     case MYSQL_TYPE_BLOB:
-        return tag == DV_BLOB;
+        return tag == DV_BLOB || tag == DV_TEXT || tag == DV_DECIMAL || tag == DV_NUMERAL;
     default:
-        return tag == DV_TEXT || tag == DV_DECIMAL || tag == DV_NUMERAL || tag == DV_TIME ||
-               tag == DV_UUID;
+        return tag == DV_TEXT || tag == DV_TIME || tag == DV_UUID;
     }
 }
 

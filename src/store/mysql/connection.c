@@ -143,15 +143,25 @@ static void move(dv_mysql_link *from, dv_mysql_link *to)
         serve_streams(to);
 }
 
-bool dv_mysql_borrow(dv_mysql *store, const char *database, dv_mysql_link *link, dv_error *err)
+bool dv_mysql_borrow(dv_mysql *store, dv_mysql_link *lender, const char *database,
+                     dv_mysql_link *link, dv_error *err)
 {
     dv_mysql_disconnect(link);
     pthread_mutex_lock(&store->lock);
     if (database)
-        move(&store->link, link);
+        move(lender, link);
     pthread_mutex_unlock(&store->lock);
     return (link->db && mysql_select_db(link->db, database) == 0) ||
            dv_mysql_connect(store, database, link, err);
+}
+
+void dv_mysql_keep_spare(dv_mysql *store, dv_mysql_link *link)
+{
+    pthread_mutex_lock(&store->lock);
+    if (link->db && !store->spare.db && mysql_rollback(link->db) == 0)
+        move(link, &store->spare);
+    pthread_mutex_unlock(&store->lock);
+    dv_mysql_disconnect(link);
 }
 
 void dv_mysql_give_back(dv_mysql *store, dv_mysql_link *link)

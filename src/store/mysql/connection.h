@@ -26,7 +26,8 @@ typedef struct dv_mysql {
     size_t max_connections;
     bool plain; /* store.mysql.plain: the session is left as it is, and nothing is learned. */
     dv_mysql_link link;
-    pthread_mutex_t lock; /* For `link`, while lanes run. */
+    dv_mysql_link spare;  /* What the last scan left for the next. */
+    pthread_mutex_t lock; /* For those two, while lanes run. */
     dv_arena arena;
 
     /* Learned on the first connection. */
@@ -42,9 +43,12 @@ extern const dv_sql_dialect dv_mysql_dialect;
 /* Closes the link first. `database` is NULL for that of the URL. */
 bool dv_mysql_connect(dv_mysql *store, const char *database, dv_mysql_link *link, dv_error *err);
 void dv_mysql_disconnect(dv_mysql_link *link);
-/* As dv_mysql_connect, but takes over the store's own connection if it has one. With TLS, a new one
- * costs more than a thousand rows do. */
-bool dv_mysql_borrow(dv_mysql *store, const char *database, dv_mysql_link *link, dv_error *err);
+/* As dv_mysql_connect, but takes over the connection of `lender`, one of the store's links, if it
+ * has one. With TLS, a new one costs more than a thousand rows do. */
+bool dv_mysql_borrow(dv_mysql *store, dv_mysql_link *lender, const char *database,
+                     dv_mysql_link *link, dv_error *err);
+/* Ends the link's transaction and makes it the spare, or else closes it. */
+void dv_mysql_keep_spare(dv_mysql *store, dv_mysql_link *link);
 /* Closes the link, or makes it the store's own, as new, if that has none. */
 void dv_mysql_give_back(dv_mysql *store, dv_mysql_link *link);
 /* The store's own session, made again if it has been idle too long or was lost. */

@@ -67,10 +67,12 @@ static bool connect_lane(mysql_lane *lane, dv_error *err)
     const dv_mysql_writer *writer = sender->writer;
     if (sender->link.db)
         return true;
+    dv_mysql *store = writer->store;
     const char *database = writer->plan->table->keyspace;
-    if ((lane->borrows ? dv_mysql_borrow : dv_mysql_connect)(writer->store, database, &sender->link,
-                                                             err) &&
-        set_up(sender, err))
+    bool connected = lane->borrows
+                         ? dv_mysql_borrow(store, &store->link, database, &sender->link, err)
+                         : dv_mysql_connect(store, database, &sender->link, err);
+    if (connected && set_up(sender, err))
         return true;
     dv_mysql_disconnect(&sender->link);
     return false;

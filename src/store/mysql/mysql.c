@@ -23,6 +23,7 @@ static void close_store(dv_store *base)
 {
     dv_mysql *store = (dv_mysql *)base;
     dv_mysql_disconnect(&store->link);
+    dv_mysql_disconnect(&store->spare);
     dv_arena_clear(&store->arena);
     g_free(store);
 }

@@ -101,10 +101,11 @@ static bool select_from_table(mysql_scan *scan, MYSQL *db, dv_error *err)
 static bool add_cursor(mysql_scan *scan, dv_error *err)
 {
     mysql_cursor *cursor = &scan->cursors[scan->cursor_count];
-    /* A store that writes may be using its connection on another thread. */
-    bool borrows = scan->store->access == DV_ACCESS_READ;
-    if (!(borrows ? dv_mysql_borrow : dv_mysql_connect)(scan->store, scan->plan->table->keyspace,
-                                                        &cursor->link, err))
+    dv_mysql *store = scan->store;
+    /* A store that writes may be using its own connection on another thread. */
+    dv_mysql_link *lender =
+        store->access == DV_ACCESS_READ && !store->spare.db ? &store->link : &store->spare;
+    if (!dv_mysql_borrow(store, lender, scan->plan->table->keyspace, &cursor->link, err))
         return false;
     cursor->scan = scan;
     scan->cursor_count++;
@@ -200,7 +201,9 @@ void dv_mysql_close_scan(dv_scan *base)
     mysql_scan *scan = (mysql_scan *)base;
     if (!scan)
         return;
-    keep_cursors(scan, 0);
+    keep_cursors(scan, 1);
+    if (scan->cursor_count > 0)
+        dv_mysql_keep_spare(scan->store, &scan->cursors[0].link);
     g_ptr_array_unref(scan->ranges);
     g_free(scan->select);
     g_free(scan);
