@@ -1,4 +1,4 @@
-"""Loading, unloading and counting one Cassandra node, against DSBulk and the Java driver."""
+"""Loading, unloading, counting and copying on one Cassandra node, against DSBulk and the Java driver."""
 
 import json
 import os
@@ -7,14 +7,16 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
 from cassandra.cluster import Cluster
+from cassandra.concurrent import execute_concurrent_with_args
 
 from bench import Bench, Contender, Measure, expect
+from ceiling import Watched
 from datasets import DIMENSIONS, WIDE_COLUMNS, Data, totals_of_csv
 
 HERE = Path(__file__).resolve().parent
@@ -22,6 +24,9 @@ SERVER = HERE.parent / "servers" / "cassandra"
 NODE = 41
 HOST = f"127.0.0.{NODE}"
 KEYSPACE = "bench"
+# A JVM reaches its pace after some millions of rows, whatever ROWS is.
+WARMING_ROWS, MOST_WARMING_LOADS = 3_000_000, 6
+COPY = "Copy: Cassandra to Cassandra"
 BULKLOAD = ["--store.writeMode", "bulkload"]
 # Thin slices of the ring, since the server gives a long aggregate up.
 TOKENS = [-2 ** 63 + step * (2 ** 64 - 1) // 32 for step in range(33)]
@@ -51,6 +56,7 @@ def first_events(data: Data) -> Path:
 BY_DEVICE = Shape("events", f"{EVENTS}, PRIMARY KEY (device, ts)", "device", Data.events_csv,
                   lambda data: data.rows)
 BY_SEQ = Shape("byseq", f"{EVENTS}, PRIMARY KEY (seq)", "seq", Data.events_csv, BY_DEVICE.rows)
+COPIED = replace(BY_DEVICE, table="copied")
 FEW = Shape("few", BY_DEVICE.columns, "device", first_events, lambda data: min(data.rows, 1000))
 # With the targets for loading and unloading.
 OTHERS = [
@@ -69,6 +75,9 @@ class Node:
     bench: Bench
     directory: str
     session: Any
+    server: Watched
+    filled: set[Shape] = field(default_factory=set)
+    warmed: set[Shape] = field(default_factory=set)
     dsbulk_loads: dict[Shape, Measure] = field(default_factory=dict)
 
     def nodetool(self) -> list[str]:
@@ -87,20 +96,43 @@ class Node:
         return (self.bench.davit(*arguments, check=check, prepare=prepare),
                 Contender("DSBulk", ["dsbulk", *arguments, *dialect], check, prepare))
 
+    def drop(self, shape: Shape) -> None:
+        """Unlike TRUNCATE, this flushes nothing, and leaves nothing for a later run to flush."""
+        self.session.execute(f"DROP TABLE IF EXISTS {shape.table}")
+        self.filled.discard(shape)
+
     def empty(self, shape: Shape) -> None:
-        self.session.execute(f"CREATE TABLE IF NOT EXISTS {shape.table} ({shape.columns})")
-        self.session.execute(f"TRUNCATE {shape.table}")
+        self.drop(shape)
+        self.session.execute(f"CREATE TABLE {shape.table} ({shape.columns})")
 
     def check_table(self, shape: Shape) -> None:
         data, token = self.bench.data, f"token({shape.partition_key})"
-        has_totals = shape in (BY_DEVICE, BY_SEQ)
+        has_totals = shape in (BY_DEVICE, BY_SEQ, COPIED)
         query = (f"SELECT count(*){', sum(seq), sum(amount)' * has_totals} FROM {shape.table} "
                  f"WHERE {token} > %s AND {token} <= %s")
-        rows, *sums = map(sum, zip(*(self.session.execute(query, bounds).one()
-                                     for bounds in pairwise(TOKENS))))
+        results = execute_concurrent_with_args(self.session, query, pairwise(TOKENS), concurrency=2)
+        rows, *sums = map(sum, zip(*(result.one() for _, result in results)))
         expect(rows, shape.rows(data))
         if has_totals:
             expect([sums[0], sums[1] * 100], [data.event_totals.seq, data.event_totals.cents])
+        self.filled.add(shape)
+
+    def rehearse(self, davit: Contender, *more: str, times: int = 1) -> None:
+        """Warms the server, with no check of the result."""
+        for _ in range(times):
+            self.bench.measure(replace(davit, command=[*davit.command, *more], check=lambda _: None))
+
+    def warm(self, shape: Shape) -> None:
+        """For both contenders: DSBulk sends most rows singly, and davit in batches."""
+        if shape in self.warmed:
+            return
+        davit, _ = self.loaders(shape)
+        if not self.warmed:
+            self.rehearse(davit, "--batch.mode", "DISABLED", "-maxRecords", "50000")
+        loads = -(-WARMING_ROWS // self.bench.data.rows) if shape is BY_DEVICE else 1
+        part = ["-maxRecords", "300000"] if shape is BY_SEQ else []
+        self.rehearse(davit, *part, times=min(loads, MOST_WARMING_LOADS))
+        self.warmed.add(shape)
 
     def loaders(self, shape: Shape) -> tuple[Contender, Contender]:
         return self.pair("load", shape, "-url", shape.file(self.bench.data), "-c", shape.connector,
@@ -111,8 +143,8 @@ class Node:
         if not self.bench.wants(work):
             return
         davit, dsbulk = self.loaders(shape)
-        self.bench.measure(davit)  # Warms the server.
-        measures = self.bench.compare(work, davit, dsbulk, target)
+        self.warm(shape)
+        measures = self.server.compare(work, davit, dsbulk, target, ceiling=shape is not FEW)
         if len(measures) == 2:
             self.dsbulk_loads[shape] = measures[1]
         if cpu_target:
@@ -125,10 +157,11 @@ class Node:
         api, dsbulk = self.loaders(shape)
         davit = Contender("davit", [*api.command, *BULKLOAD, "--store.bulkload.nodetool",
                                     json.dumps(self.nodetool())], api.check, api.prepare)
-        self.bench.measure(davit)  # Warms the server.
-        ours = sorted(self.bench.measure(davit) for _ in range(self.bench.runs))
+        self.rehearse(davit, "-maxRecords", "1000")
+        ours = sorted(self.bench.measure(self.server.watch(davit)) for _ in range(self.bench.runs))
         if shape not in self.dsbulk_loads and shutil.which(dsbulk.command[0]):
-            self.dsbulk_loads[shape] = self.bench.measure(dsbulk)
+            self.warm(shape)
+            self.dsbulk_loads[shape] = self.bench.measure(self.server.watch(dsbulk))
         theirs = [self.dsbulk_loads[shape]] if shape in self.dsbulk_loads else []
         self.bench.report(work, dsbulk.name, [ours[len(ours) // 2], *theirs], 20)
 
@@ -157,7 +190,7 @@ class Node:
             prepare=lambda directory: (directory / "schema.cql").write_text(create))
         peer = Contender("CQLSSTableWriter", [*java, "SSTableBaseline", create, name, events],
                          check_theirs)
-        self.bench.compare(work, davit, peer, 8)
+        self.server.compare(work, davit, peer, 8, ceiling=False)
 
     def baseline(self, work: str) -> None:
         if not self.bench.wants(work):
@@ -167,14 +200,15 @@ class Node:
             SERVER, "java", self.directory, HERE / "CassandraBaseline.java",
             HOST, f"{KEYSPACE}.events", self.bench.data.events_csv()]
         peer = Contender("Java driver, an INSERT a row", command, davit.check, davit.prepare)
-        self.bench.compare(work, davit, peer, None)
+        self.warm(BY_DEVICE)
+        self.server.compare(work, davit, peer, None, ceiling=False)
 
     def fill(self, shape: Shape) -> None:
-        """Leaves the table in one file, and warms the server."""
-        self.bench.measure(self.loaders(shape)[0])
+        """Leaves the table in one file."""
+        if shape not in self.filled:
+            self.bench.measure(self.loaders(shape)[0])
         for step in "flush", "compact":
             subprocess.run([*self.nodetool(), step, KEYSPACE, shape.table], check=True)
-        self.bench.measure(self.unloaders(shape)[0])
 
     def unloaders(self, shape: Shape) -> tuple[Contender, Contender]:
         def check(directory: Path) -> None:
@@ -187,14 +221,28 @@ class Node:
 
         return self.pair("unload", shape, "-url", "out", "-c", shape.connector, check=check)
 
-    def read(self, unload: str, shape: Shape, target: float, count: str | None = None) -> None:
-        if not self.bench.wants(unload, count or unload):
-            return
-        self.fill(shape)
-        self.bench.compare(unload, *self.unloaders(shape), target)
-        if count:
-            self.bench.compare(count, *self.pair("count", shape, check=lambda directory: expect(
-                int((directory / "stdout").read_text()), shape.rows(self.bench.data))), 4)
+    def counters(self, shape: Shape) -> tuple[Contender, Contender]:
+        return self.pair("count", shape, check=lambda directory: expect(
+            int((directory / "stdout").read_text()), shape.rows(self.bench.data)))
+
+    def copiers(self, source: Shape) -> tuple[Contender, Contender]:
+        """Only davit keeps the write times."""
+        davit = self.bench.davit(*self.arguments("copy", source), "--target.store.url",
+                                 f"cassandra://{HOST}/{KEYSPACE}", "--target.schema.table",
+                                 COPIED.table, check=lambda _: self.check_table(COPIED),
+                                 prepare=lambda _: self.empty(COPIED))
+        both = f'"$0" unload -t {source.table} "$@"; "$0" load -t {COPIED.table} "$@"'
+        command = ["sh", "-ec", both, "dsbulk", "-h", HOST, "-k", KEYSPACE, "-url", "rows"]
+        return davit, Contender("DSBulk, unload and load", command if shutil.which("dsbulk")
+                                else ["dsbulk"], davit.check, davit.prepare)
+
+    def read(self, shape: Shape, *rows: tuple[str, tuple[Contender, Contender], float]) -> None:
+        wanted = [row for row in rows if self.bench.wants(row[0])]
+        if wanted:
+            self.fill(shape)
+        for work, (davit, peer), target in wanted:
+            self.rehearse(davit, times=1 if work == COPY else 2)
+            self.server.compare(work, davit, peer, target)
 
 
 @contextmanager
@@ -210,7 +258,8 @@ def running(bench: Bench) -> Iterator[Node]:
                                 "{'class': 'SimpleStrategy', 'replication_factor': 1}")
                 session.set_keyspace(KEYSPACE)
                 session.execute("CREATE TYPE address (street text, city text, zip int)")
-                yield Node(bench, directory, session)
+                pid = int(Path(directory, f"node{NODE}", "pid").read_text())
+                yield Node(bench, directory, session, Watched(bench, pid))
         finally:
             subprocess.run([SERVER, "stop", directory, str(NODE), "KILL"], check=True)
 
@@ -224,17 +273,22 @@ def run(bench: Bench) -> None:
                                                     "rows readable, one row a partition")]
     others = [(f"Cassandra: load {shape.table}", f"Cassandra: unload {shape.table}")
               for shape, _, _ in OTHERS]
-    if not bench.wants(*works, *bulk_works, *(work for pair in others for work in pair)):
+    if not bench.wants(*works, COPY, *bulk_works, *(work for pair in others for work in pair)):
         return
     with running(bench) as node:
         node.load(load, BY_DEVICE, 10, cpu_target=30)
-        node.load(by_seq, BY_SEQ, 3.5)
+        node.read(BY_DEVICE, (unload, node.unloaders(BY_DEVICE), 5),
+                  (count, node.counters(BY_DEVICE), 4), (COPY, node.copiers(BY_DEVICE), 8))
+        node.drop(COPIED)
         node.write_files(files)
         node.bulkload(bulk, BY_DEVICE)
-        node.bulkload(bulk_by_seq, BY_SEQ)
-        node.load(few, FEW, 20)
         node.baseline(baseline)
-        node.read(unload, BY_DEVICE, 5, count)
+        node.drop(BY_DEVICE)
+        node.load(by_seq, BY_SEQ, 3.5)
+        node.bulkload(bulk_by_seq, BY_SEQ)
+        node.drop(BY_SEQ)
+        node.load(few, FEW, 20)
         for (loading, unloading), (shape, load_target, unload_target) in zip(others, OTHERS):
             node.load(loading, shape, load_target)
-            node.read(unloading, shape, unload_target)
+            node.read(shape, (unloading, node.unloaders(shape), unload_target))
+            node.drop(shape)

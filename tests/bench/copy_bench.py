@@ -1,46 +1,16 @@
 """Copying and verifying tables. BENCH_POSTGRES is as for postgres_bench.py."""
 
-from dataclasses import replace
 from pathlib import Path
 
-import cassandra_bench
 from bench import Bench, Contender, expect, summary
 from postgres_bench import COLUMNS, Events, server
 
 COPY, CEILING, VERIFY = WORKS = [
     "Copy: PostgreSQL to PostgreSQL", "Copy: PostgreSQL to PostgreSQL, beside its ceiling",
     "Verify: two PostgreSQL tables"]
-CASSANDRA = "Copy: Cassandra to Cassandra"
 
 
 def run(bench: Bench) -> None:
-    run_postgres(bench)
-    run_cassandra(bench)
-
-
-def run_cassandra(bench: Bench) -> None:
-    """Only davit keeps the write times."""
-    if not bench.wants(CASSANDRA):
-        return
-    host, keyspace = cassandra_bench.HOST, cassandra_bench.KEYSPACE
-    target = cassandra_bench.BY_DEVICE
-    source = replace(target, table="original")
-    with cassandra_bench.running(bench) as node:
-        node.fill(source)
-        copy = bench.davit(*node.arguments("copy", source), "--target.store.url",
-                           f"cassandra://{host}/{keyspace}", "--target.schema.table", target.table,
-                           check=lambda _: node.check_table(target),
-                           prepare=lambda _: node.empty(target))
-        both: list[str | Path] = [
-            "sh", "-ec",
-            f'dsbulk unload -t {source.table} "$@"; dsbulk load -t {target.table} "$@"',
-            "sh", "-h", host, "-k", keyspace, "-url", "rows"]
-        bench.measure(copy)  # Warms the server.
-        bench.compare(CASSANDRA, copy,
-                      Contender("DSBulk, unload and load", both, copy.check, copy.prepare), 8)
-
-
-def run_postgres(bench: Bench) -> None:
     if not bench.wants(*WORKS):
         return
     with server() as port:
