@@ -1,6 +1,7 @@
-"""Loading, unloading, counting and copying on one Cassandra node, against DSBulk and the Java driver."""
+"""Loading, reading and copying on one Cassandra node, against DSBulk and the Java driver."""
 
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -25,7 +26,7 @@ NODE = 41
 HOST = f"127.0.0.{NODE}"
 KEYSPACE = "bench"
 # A JVM reaches its pace after some millions of rows, whatever ROWS is.
-WARMING_ROWS, MOST_WARMING_LOADS = 3_000_000, 6
+WARMING_ROWS, MOST_WARMING_RUNS = 4_000_000, 4
 COPY = "Copy: Cassandra to Cassandra"
 BULKLOAD = ["--store.writeMode", "bulkload"]
 # Thin slices of the ring, since the server gives a long aggregate up.
@@ -120,7 +121,11 @@ class Node:
     def rehearse(self, davit: Contender, *more: str, times: int = 1) -> None:
         """Warms the server, with no check of the result."""
         for _ in range(times):
-            self.bench.measure(replace(davit, command=[*davit.command, *more], check=lambda _: None))
+            self.bench.measure(Contender(davit.name, [*davit.command, *more], lambda _: None,
+                                         davit.prepare))
+
+    def warming_runs(self) -> int:
+        return min(math.ceil(WARMING_ROWS / self.bench.data.rows), MOST_WARMING_RUNS)
 
     def warm(self, shape: Shape) -> None:
         """For both contenders: DSBulk sends most rows singly, and davit in batches."""
@@ -129,9 +134,8 @@ class Node:
         davit, _ = self.loaders(shape)
         if not self.warmed:
             self.rehearse(davit, "--batch.mode", "DISABLED", "-maxRecords", "50000")
-        loads = -(-WARMING_ROWS // self.bench.data.rows) if shape is BY_DEVICE else 1
         part = ["-maxRecords", "300000"] if shape is BY_SEQ else []
-        self.rehearse(davit, *part, times=min(loads, MOST_WARMING_LOADS))
+        self.rehearse(davit, *part, times=self.warming_runs() if shape is BY_DEVICE else 1)
         self.warmed.add(shape)
 
     def loaders(self, shape: Shape) -> tuple[Contender, Contender]:
@@ -241,7 +245,7 @@ class Node:
         if wanted:
             self.fill(shape)
         for work, (davit, peer), target in wanted:
-            self.rehearse(davit, times=1 if work == COPY else 2)
+            self.rehearse(davit, times=1 if work == COPY else self.warming_runs())
             self.server.compare(work, davit, peer, target)
 
 

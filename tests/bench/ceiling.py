@@ -56,8 +56,8 @@ class Watched:
         least = max(ours / len(os.sched_getaffinity(0)), 0.001)
         theirs = [""] * 4
         if len(measures) == 2:
-            wall = measures[1].wall
-            theirs = [f"{wall:.2f}", f"{median(self.used[peer.name]):.2f}", "", f"{wall / least:.2f}x"]
+            wall, cpu = measures[1].wall, median(self.used[peer.name])
+            theirs = [f"{wall:.2f}", f"{cpu:.2f}", "", f"{wall / least:.2f}x"]
         print_row([f"{work}: the server's CPU, and the ceiling", peer.name, f"{least:.2f}",
                    f"{ours:.2f}", "", *theirs, "", ""])
         return measures

@@ -69,6 +69,17 @@ def test_count_of_a_query(davit, filled, query, rows):
     assert int(davit("count", *filled.args, "-query", query).stdout) == rows
 
 
+@pytest.mark.parametrize("static, rows, selection", [("", 3, "p, c, n"), ("STATIC", 4, "p, c")])
+def test_count_skips_large_values_and_no_row(davit, cql, static, rows, selection):
+    cql(f"CREATE TABLE t (p int, c int, big text, n int, s text {static}, PRIMARY KEY (p, c))",
+        "INSERT INTO t (p, c) VALUES (1, 1)", "UPDATE t SET big = 'x' WHERE p = 1 AND c = 2",
+        "UPDATE t SET n = 1 WHERE p = 2 AND c = 1", "UPDATE t SET big = null WHERE p = 3 AND c = 1",
+        *["UPDATE t SET s = 'x' WHERE p = 4"] * bool(static))
+    result = davit("count", *cql.table(), "-verbosity", 2)
+    assert int(result.stdout) == rows
+    assert f"SELECT {selection} FROM".encode() in davit.logged("operation.log").replace(b'"', b"")
+
+
 def test_timeouts_shrink_pages_and_then_split_ranges(davit, filled):
     spans = {}
 

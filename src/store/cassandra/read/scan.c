@@ -85,6 +85,20 @@ static bool names_column(const dv_term *term, const char *name)
     return term->kind == DV_TERM_COLUMN && strcmp(term->text, name) == 0;
 }
 
+/* Asked for the key alone, the server reads every value of a row. Asked for one more column, it
+ * skips the others. NULL where none is surely small, or a partition may have only static values. */
+static const dv_column *column_to_count_by(const dv_cql_table *table)
+{
+    const dv_table *all = &table->table;
+    if (table->has_statics || all->column_count < all->key_count + 2)
+        return NULL;
+    for (const dv_column *at = all->columns + all->key_count; at < all->columns + all->column_count;
+         at++)
+        if (!dv_type_is_nested(at->type) && dv_cql_vector_item_size(at->type) > 0)
+            return at;
+    return NULL;
+}
+
 /* Adds the columns of the primary key that the selection lacks. */
 static bool select_from_table(dv_cql_scan *scan, dv_cql_session *session, const dv_read_plan *plan,
                               dv_error *err)
@@ -105,6 +119,11 @@ static bool select_from_table(dv_cql_scan *scan, dv_cql_session *session, const 
             continue;
         g_string_append_printf(text, "%s%s", count ? ", " : " ", dv_cql_name(name, arena));
         key[i] = count++;
+    }
+    const dv_column *small = plan->selection_count == 0 ? column_to_count_by(table) : NULL;
+    if (small) {
+        g_string_append_printf(text, ", %s", dv_cql_name(small->name, arena));
+        count++;
     }
     g_string_append_printf(text, " FROM %s", table->cql_name);
     if (!dv_cql_add_part(text, scan, &plan->part, arena, err))
