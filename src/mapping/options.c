@@ -121,4 +121,5 @@ static const dv_option options[] = {
     {0},
 };
 
-const dv_section dv_mapping_section = {.prefix = "schema", .title = "Mapping", .options = options};
+const dv_section dv_mapping_section = {
+    .prefix = "schema", .title = "Tables and mapping", .options = options};

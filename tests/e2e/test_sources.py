@@ -286,3 +286,10 @@ def test_a_silent_pipe_does_not_hold_off_a_stop(davit):
     with davit.start("load", "-t", "t", "-url", "pipe") as process, open(davit.dir / "pipe", "wb"):
         process.send_signal(signal.SIGINT)
         assert process.wait() == 4
+
+
+@pytest.mark.parametrize("name, content", [("book.XLSX", zip_of({"xl/workbook.xml": b"<a/>"})),
+                                           ("book.xls", b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1\0\0")])
+def test_a_spreadsheet_is_refused_as_one(davit, name, content):
+    message = davit("load", "-url", davit.write(name, content), "-t", "t", code=3).err
+    assert "spreadsheet" in message and "as CSV" in message

@@ -190,7 +190,7 @@ static bool read_header(reading *self, dv_error *err)
     if (!dv_is_utf8(header) || memchr(header.data, '\0', header.size))
         return dv_fail(err,
                        "line %zu: the header is not text in the stated encoding; set -encoding to "
-                       "the file's, such as windows-1252 or UTF-16LE",
+                       "the file's, such as windows-1252 or UTF-16LE, or save a spreadsheet as CSV",
                        line);
     take_names(parser, header, row.count);
     review_header(self->opening, parser);
