@@ -3,6 +3,7 @@
 import importlib
 import json
 import re
+import shlex
 import shutil
 import subprocess
 from contextlib import ExitStack, contextmanager
@@ -11,7 +12,7 @@ import pytest
 
 from harness import PROGRAM, ROOT, Davit
 from manual import EXAMPLES, PAGES, anchors, code_spans, links
-from manual.scenes import SCENES, Scene, scene_for
+from manual.scenes import SCENES, scene_for
 from manual.stage import COMMAND, Stage, is_elsewhere, servers_for, shows
 
 # Commands that build, install or test davit, or need a cluster. What they name is checked.
@@ -35,7 +36,7 @@ def marked(example):
     servers = [] if is_elsewhere(example) else servers_for(scene_for(example).run or example.text)
     group = "cassandra" if "cassandra" in servers else "copy" if servers[1:] else "".join(servers)
     marks = [pytest.mark.xdist_group(group)] if group else []
-    if re.search("parquet|orc", f"{example.text} {scene_for(example)}"):
+    if re.search(r"parquet|\borc\b", f"{example.text} {scene_for(example)}"):
         marks.append(pytest.mark.skipif(not PROGRAM.with_name("davit-arrow").exists(),
                                         reason="davit has no Arrow"))
     return pytest.param(example, marks=marks, id=str(example))
@@ -114,12 +115,13 @@ def stage_maker(davit, request, tmp_path_factory):
 @pytest.mark.parametrize("example", in_language("sh"))
 def test_command(example, staged, names):
     if COMMAND.match(example.text):
+        assert not {"|", "&&", "||", ";"} & set(shlex.split(example.text)), "one command a line"
         stage = staged(example)
         (stage.check_settings if is_elsewhere(example) else stage.run)(example.text)
     elif NOT_RUN.match(example.text):
         assert not list(names.unknown(example.text))
     else:
-        assert scene_for(example) != Scene(), "nothing runs or checks this; give it a scene"
+        assert example.text.split()[0] == scene_for(example).program, "nothing runs or checks this"
         staged(example).check_output(example.text)
 
 

@@ -26,6 +26,7 @@ class Scene:
     member: str = "part.csv"  # The file in a directory that is loaded.
     files: dict = field(default_factory=dict)  # None stands for `rows` in the suffix's format.
     before: str = None
+    program: str = None  # Another than davit, with which the example may start.
     follows: bool = False  # The earlier commands of its block run first.
     run: str = None  # For a block that is no command, and is saved as example.LANGUAGE.
     after: str = None
@@ -60,7 +61,7 @@ CONTROL = {"tables": [{"namespace": "shop", "table": "orders",
 SCENES = {
     # Job files
     "dsbulk load -f job.conf": Scene(follows=True, files={"job.conf": "dsbulk.log.maxErrors = 0"}),
-    "ln -s": Scene(after="dsbulk config show | grep -c backslash", prints="1\n"),
+    "ln -s": Scene(program="mkdir", after="dsbulk config show | grep -c backslash", prints="1\n"),
     "job.conf": Scene(files={"common.conf": "", "prod.conf": "davit.log.maxErrors = 0"}),
     "davit.job.steps": Scene(run="davit run example.hocon", files={"users.csv": None},
                              after=select("SELECT * FROM users", "app.db"), prints="2\n" + LISTED),
@@ -130,12 +131,13 @@ SCENES = {
     "sha2(email, 256)": Scene(rows="id,email\n1,a@x\n",
                               result=f"id,email\n1,{hashlib.sha256(b'a@x').hexdigest()}\n"),
     "example.so": Scene(files={"example.c": (ROOT / "contrib/functions/example.c").read_text()},
-                        follows=True, rows="id,card\n1,4111111111111111\n2,4111111111111112\n",
+                        program="cc", follows=True,
+                        rows="id,card\n1,4111111111111111\n2,4111111111111112\n",
                         result="id,card\n1,************1111\n"),
 
     # Unloading
     "xxhsum -c": Scene(before="davit load -url sample.csv -t t && davit unload -t t -url out/",
-                       prints="output-000001.csv: OK\n"),
+                       program="cd", prints="output-000001.csv: OK\n"),
     "-stats global,partitions": Scene(key_size=2),
     "{shop: 7}": Scene(rows=ORDERS, result="day,total\n2024-01-03,101\n2024-01-01,50\n"),
     "total > 100": Scene(rows=ORDERS, result="id\n1\n4\n"),
