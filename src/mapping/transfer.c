@@ -104,11 +104,11 @@ bool dv_fit_converter(const dv_typing *typing, size_t field, const char *column,
                       : "or set schema.onNarrowing = check to copy the values that fit "
                         "and reject the others");
     transfer *made = dv_arena_new(arena, transfer, 1);
-    *made = (transfer){.base = {convert, to, (*converter)->keeps_text},
-                       .next = *converter,
-                       .may_be_null = has_null_strings,
-                       .may_round =
-                           dv_codec_rules(typing->codec, column)->rounding != DV_ROUND_UNNECESSARY};
+    *made = (transfer){
+        .base = {.convert = convert, .type = to, .keeps_text = (*converter)->keeps_text},
+        .next = *converter,
+        .may_be_null = has_null_strings,
+        .may_round = dv_codec_rules(typing->codec, column)->rounding != DV_ROUND_UNNECESSARY};
     if (dv_type_is_nested(from) && (to->kind == DV_KIND_TEXT || to->kind == DV_KIND_JSON))
         made->as_json = dv_codec_formatter(typing->codec, column, from, DV_SYNTAX_JSON);
     *converter = &made->base;
