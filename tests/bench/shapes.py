@@ -1,5 +1,5 @@
-"""Seeded CSV in the shapes that `make bench-wide` times. Each starts with `id`, which counts from 0,
-and `part`, which is id modulo 1,000. At 1,000,000 ROWS each is about 100 MB."""
+"""Seeded CSV in the shapes that `make bench-wide` times. Each starts with `id`, which counts from
+0, and `part`, which is id modulo 1,000. At 1,000,000 ROWS each is about 100 MB."""
 
 import csv
 from collections.abc import Callable, Iterator, Sequence

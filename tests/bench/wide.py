@@ -1,12 +1,13 @@
 """Times every connector with every store, both ways, and count, copy and verify, on each shape.
 
 It takes the variables of run.py but RUNS; ONLY selects by "store: shape". Besides:
-  CONNECTORS  those to time beside the one that the store's own tools use (csv json bson parquet orc)
+  CONNECTORS  to time beside CSV and the one of the store's own tools (json bson parquet orc)
   CLOCK       cpu shows the client's CPU seconds in place of wall time
 
 A shape is loaded as CSV, and then unloaded and loaded again in each format in turn. The store's own
 client checks the rows after each load, and at the end `verify` compares the table with the first
-files, so a value that any format changed is a wrong result. A cell is "load / unload" seconds.
+files, so a value that any format changed is a wrong result. A cell is "load / unload" seconds;
+the last two are ratios, as in run.py.
 """
 
 import os
@@ -24,7 +25,8 @@ from shapes import DATE, DATE_PATTERN, SHAPES, Shape
 from wide_stores import Command, Store
 
 FORMATS = {"csv": "CSV", "json": "JSON", "bson": "BSON", "parquet": "Parquet", "orc": "ORC"}
-HEADINGS = ("Store", "Shape", *FORMATS.values(), "count", "copy", "verify", "MiB", "Against its tools")
+HEADINGS = ("Store", "Shape", *FORMATS.values(), "count", "copy", "verify", "MiB", "Its tools",
+            "DuckDB")
 TABLE, COPY = "shaped", "copied"
 
 
@@ -82,11 +84,24 @@ class Trial:
             "unload", "-url", files, "-c", connector, "--json",
             *split * (self.shape.most_files > 1)), self.wrote_all)
         peer = self.store.unloader(TABLE, self.shape)
-        if connector == self.store.connector and installed(peer):
+        # The peers write one file.
+        if connector == self.store.connector and installed(peer) and self.shape.most_files == 1:
             self.time("unload peer", peer, has_all_lines)
         return files
 
+    def read(self) -> None:
+        """A typed dry run, against DuckDB reading every column."""
+        dry_run = self.davit("load", "-url", self.original, "-dryRun", "true", "--json")
+        self.time("read csv", dry_run, lambda directory: expect(
+            summary(directory)["rejected"], self.shape.rows(self.bench.data) - self.totals[0]),
+            TABLE, self.shape.spoiled)
+        if installed(peer := wide_stores.duckdb_reading(self.shape, self.original)):
+            self.time("read peer", peer, lambda directory: expect(
+                int((directory / "stdout").read_text().split(",")[0]), self.totals[0]))
+
     def run(self, connectors: list[str]) -> None:
+        if isinstance(self.store, wide_stores.Sqlite):
+            self.read()
         self.load("csv", self.original)
         shutil.rmtree(self.unload("csv"))
         for connector in list(FORMATS)[1:]:
@@ -106,13 +121,13 @@ class Trial:
         def shown(step: str) -> str:
             return f"{self.seconds[step]:.2f}" if step in self.seconds else "-"
 
-        def ratio(way: str) -> str:
-            ours, theirs = (self.seconds.get(f"{way} {by}") for by in (self.store.connector, "peer"))
+        def ratio(way: str, connector: str = self.store.connector) -> str:
+            ours, theirs = (self.seconds.get(f"{way} {by}") for by in (connector, "peer"))
             return f"{theirs / ours:.1f}x" if ours and theirs else "-"
 
         return [*(f"{shown(f'load {name}')} / {shown(f'unload {name}')}" for name in FORMATS),
                 *map(shown, ("count", "copy", "verify")), f"{self.peak_mib:.0f}",
-                f"{ratio('load')} / {ratio('unload')}"]
+                f"{ratio('load')} / {ratio('unload')}", ratio("read", "csv")]
 
 
 def installed(command: Command) -> bool:

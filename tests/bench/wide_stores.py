@@ -36,6 +36,16 @@ def without_headers(files: Path) -> str:
     return f"tail --quiet --lines +2 {shlex.quote(str(files))}/*.csv"
 
 
+def duckdb_reading(shape: Shape, files: Path) -> Command:
+    types = {name: f"float[{DIMENSIONS}]" if kind == "vector" else kind
+             for name, kind in shape.columns.items()}
+    pattern = f"{files}/*.csv".replace("'", "''")
+    return ["duckdb", "-csv", "-noheader", "-c",
+            "SET autoinstall_known_extensions = false; SELECT count(COLUMNS(*)) FROM "
+            f"read_csv('{pattern}', header = true, auto_detect = false, columns = {types}, "
+            f"timestampformat = '%-d %b %Y %H:%M:%S %z', ignore_errors = {shape.spoiled})"]
+
+
 class Store(ABC):
     url: str
     # Its names for those kinds of field that it calls otherwise.
@@ -197,11 +207,13 @@ class Cassandra(Store):
             self.session.execute(f"TRUNCATE {table}")
             return
         self.session.execute(f"DROP TABLE IF EXISTS {table}")
-        self.session.execute(f"CREATE TABLE {table} ({self.columns(shape)}, PRIMARY KEY (part, id))")
+        self.session.execute(
+            f"CREATE TABLE {table} ({self.columns(shape)}, PRIMARY KEY (part, id))")
         self.shapes[table] = shape
 
     def totals(self, table: str) -> tuple[int, ...]:
-        query = f"SELECT count(*), sum(id) FROM {table} WHERE token(part) > %s AND token(part) <= %s"
+        query = (f"SELECT count(*), sum(id) FROM {table} "
+                 "WHERE token(part) > %s AND token(part) <= %s")
         return tuple(map(sum, zip(*(self.session.execute(query, bounds).one()
                                     for bounds in pairwise(cassandra_bench.TOKENS)))))
 
