@@ -9,6 +9,8 @@
 #define BATCH_BYTES (128 * DV_KIB)
 #define ROW_ROOM (16 * DV_KIB)
 #define COPY_HEADER_BYTES 19
+#define WIDE_ROW 48
+#define SERVER_FIELD_BYTES (4 * DV_KIB) /* With the slack of blocks that double. */
 #define BEGIN "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
 
 typedef struct pg_scan {
@@ -88,6 +90,16 @@ static bool share_snapshot(pg_scan *scan, const char *table, dv_error *err)
     return true;
 }
 
+/* The server takes 1 KiB for each field that it sends in binary, and frees it after each row. Past
+ * 128 KiB, glibc gives that back to the kernel every time, at five times the cost of the row, until
+ * it has once freed a larger block. */
+static void spare_server_heap(pg_scan *scan)
+{
+    if (scan->width > WIDE_ROW)
+        g_string_append_printf(scan->join, "; SELECT length(repeat('12345678', %zu))",
+                               scan->width * SERVER_FIELD_BYTES / 8);
+}
+
 static bool plan_ranges(pg_scan *scan, const dv_read_plan *plan, dv_error *err)
 {
     if (!dv_pg_plan_ranges(scan->store->db, plan, &scan->ranges, err))
@@ -115,6 +127,7 @@ dv_scan *dv_pg_open_scan(dv_store *base, const dv_read_plan *plan, G_GNUC_UNUSED
         dv_pg_close_scan((dv_scan *)scan);
         return NULL;
     }
+    spare_server_heap(scan);
     *traits = (dv_scan_traits){.types = scan->types,
                                .ranges = (const char *const *)scan->ranges.all->pdata,
                                .cursors = scan->store->max_connections,

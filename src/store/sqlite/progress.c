@@ -8,12 +8,11 @@ static bool has_progress_table(sqlite3 *db, int64_t *exists, dv_error *err)
                          exists, err);
 }
 
-bool dv_sqlite_read_mark(dv_sqlite_writer *writer, dv_error *err)
+static bool select_mark(dv_sqlite_writer *writer, dv_error *err)
 {
     sqlite3 *db = writer->store->db;
-    g_clear_pointer(&writer->mark, g_free);
     int64_t exists = 0;
-    if (writer->job && !has_progress_table(db, &exists, err))
+    if (!has_progress_table(db, &exists, err))
         return false;
     if (!exists)
         return true;
@@ -22,6 +21,19 @@ bool dv_sqlite_read_mark(dv_sqlite_writer *writer, dv_error *err)
     if (marks && sqlite3_step(marks) == SQLITE_ROW)
         writer->mark = g_strdup(dv_sqlite_text(marks, 0));
     return marks && dv_sqlite_finished(marks, err);
+}
+
+/* In one transaction, since another job that ends may drop the table at any other moment. */
+bool dv_sqlite_read_mark(dv_sqlite_writer *writer, dv_error *err)
+{
+    sqlite3 *db = writer->store->db;
+    g_clear_pointer(&writer->mark, g_free);
+    if (!writer->job)
+        return true;
+    if (!dv_sqlite_run(db, "SAVEPOINT read_mark", err))
+        return false;
+    bool ok = select_mark(writer, err);
+    return dv_sqlite_run(db, "RELEASE read_mark", ok ? err : &(dv_error){0}) && ok;
 }
 
 bool dv_sqlite_read_progress(dv_writer *base, GPtrArray *marks, dv_error *err)
