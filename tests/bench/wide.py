@@ -115,7 +115,8 @@ class Trial:
                                        *self.store.settings(self.shape)),
                   self.wrote_all, rejects=self.shape.spoiled)
         self.time("copy", self.davit("copy", "--target.store.url", self.store.url,
-                                     "--target.schema.table", COPY), self.holds_all(COPY), COPY)
+                                     "--target.schema.table", COPY, *self.store.copy_settings),
+                  self.holds_all(COPY), COPY)
 
     def cells(self) -> list[str]:
         def shown(step: str) -> str:

@@ -52,6 +52,7 @@ class Store(ABC):
     types: dict[str, str] = {}
     # What its own tools read and write.
     connector = "csv"
+    copy_settings: Sequence[str] = ()
 
     def columns(self, shape: Shape) -> str:
         return ", ".join(f"{name} {self.types.get(kind, kind)}"
@@ -196,6 +197,8 @@ class MongoDb(Store):
 
 class Cassandra(Store):
     types = {"vector": f"vector<float, {DIMENSIONS}>"}
+    # A row that is all nulls has no write time to keep.
+    copy_settings = "--schema.writeTimes", "wherePossible"
 
     def __init__(self, node: cassandra_bench.Node):
         self.session = node.session
