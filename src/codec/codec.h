@@ -53,8 +53,6 @@ struct dv_formatter {
     dv_format_fn *format;
     const dv_type *type;
     bool keeps_text; /* A DV_TEXT cell would be copied unchanged, so the call can be skipped. */
-    /* Of a cell without bytes, or a DV_UUID: only letters, digits and + - . : are written. */
-    bool is_plain;
 };
 
 const dv_formatter *dv_codec_formatter(dv_codec *codec, const char *column, const dv_type *type,

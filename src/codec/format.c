@@ -230,14 +230,6 @@ static uint32_t standard_tags(const scalar_formatter *self)
     return tags;
 }
 
-static bool is_alphanumeric(dv_slice text)
-{
-    for (size_t i = 0; i < text.size; i++)
-        if (!g_ascii_isalnum(text.data[i]))
-            return false;
-    return true;
-}
-
 static bool rewrites_text(const dv_rules *rules, const dv_type *type)
 {
     if (!dv_keeps_time_as_text(type))
@@ -267,9 +259,5 @@ const dv_formatter *dv_scalar_formatter(const dv_rules *rules, const dv_type *ty
             : dv_scalar_formatter(rules, dv_plain_type(DV_KIND_ANY), DV_SYNTAX_JSON, true, arena);
     self->standard_tags = standard_tags(self);
     self->base.keeps_text = !is_json && !self->rewrites_text && !self->null_text;
-    self->base.is_plain = !is_json && !self->formats_numbers && type->kind != DV_KIND_ANY &&
-                          !rules->timestamp.pattern && !rules->date.pattern &&
-                          !rules->time.pattern && is_alphanumeric(rules->boolean_text[true]) &&
-                          is_alphanumeric(rules->boolean_text[false]);
     return &self->base;
 }

@@ -379,11 +379,9 @@ size_t dv_input_file_index(const dv_input *input)
     return input->next_file - 1;
 }
 
-bool dv_input_peek(dv_input *input, dv_slice *start, dv_error *err)
+dv_slice dv_input_peek(const dv_input *input)
 {
-    (void)err;
-    *start = input->top->ahead;
-    return true;
+    return input->top->ahead;
 }
 
 bool dv_input_decode(dv_input *input, const char *encoding, dv_error *err)

@@ -72,7 +72,7 @@ bool dv_input_next(dv_input *input, const dv_source **source, dv_error *err);
 /* Which of dv_input_files the source is, or is in. */
 size_t dv_input_file_index(const dv_input *input);
 /* Before any read: the first bytes of the source, decompressed only, without consuming them. */
-bool dv_input_peek(dv_input *input, dv_slice *start, dv_error *err);
+dv_slice dv_input_peek(const dv_input *input);
 /* Before any read: decodes the source from `encoding`, or from what its BOM says. A byte that is
  * invalid comes out as invalid UTF-8 that dv_input_restore turns back. */
 bool dv_input_decode(dv_input *input, const char *encoding, dv_error *err);

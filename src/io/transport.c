@@ -33,6 +33,11 @@ GArray *dv_listing_new(void)
     return entries;
 }
 
+int dv_by_name(const void *a, const void *b)
+{
+    return strcmp(((const dv_file_info *)a)->name, ((const dv_file_info *)b)->name);
+}
+
 bool dv_transport_fetch(dv_transport *transport, const char *path, size_t limit, dv_buffer *out,
                         dv_error *err)
 {

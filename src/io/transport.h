@@ -28,15 +28,14 @@ typedef struct dv_upload {
     int64_t size;
 } dv_upload;
 
-/* Every part of an upload but the last has at least this many bytes, and there are at most so many.
- */
-#define DV_MIN_PART_BYTES ((size_t)5 << 20)
+/* Of an upload. All but the last must have at least 5 MiB. */
 #define DV_MAX_PARTS 10000
 
 struct dv_transport;
 
 /* What a server can do that takes files. */
 typedef struct dv_writing {
+    bool takes_any_order; /* Of the parts after the first, which are numbered by their tags. */
     bool (*add_part)(struct dv_transport *transport, dv_upload *upload, dv_slice bytes,
                      dv_error *err);
     /* Adds the last bytes. Only now does the file appear, in place of any that had its name. */
@@ -78,6 +77,8 @@ static inline bool dv_transport_is_local(const dv_transport *transport)
 void dv_file_info_clear(dv_file_info *entry);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(dv_file_info, dv_file_info_clear)
 GArray *dv_listing_new(void);
+/* Compares two of its entries. */
+int dv_by_name(const void *a, const void *b);
 
 /* Appends a whole file of at most `limit` bytes. */
 bool dv_transport_fetch(dv_transport *transport, const char *path, size_t limit, dv_buffer *out,

@@ -6,7 +6,6 @@
 #include "core/shard.h"
 #include "core/stop.h"
 #include "io/glob.h"
-#include "io/listing.h"
 #include "io/url.h"
 
 typedef struct walk {

@@ -21,7 +21,7 @@ struct dv_helper {
     size_t unread;
 };
 
-char *dv_helper_locate(dv_error *err)
+static char *locate(dv_error *err)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *beside = g_path_get_dirname(self ? self : "/");
@@ -62,7 +62,7 @@ static bool spawn(dv_helper *helper, char *path, int input, int output, dv_error
 
 dv_helper *dv_helper_start(dv_error *err)
 {
-    g_autofree char *path = dv_helper_locate(err);
+    g_autofree char *path = locate(err);
     if (!path)
         return NULL;
     int requests[2] = {-1, -1}, replies[2] = {-1, -1};

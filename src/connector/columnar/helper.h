@@ -9,8 +9,7 @@
 
 typedef struct dv_helper dv_helper;
 
-/* The program's path, which the caller frees; or NULL, with what to install. */
-char *dv_helper_locate(dv_error *err);
+/* Fails with what to install where the program is missing. */
 dv_helper *dv_helper_start(dv_error *err);
 /* Ends the program. Accepts NULL. */
 void dv_helper_free(dv_helper *helper);

@@ -3,38 +3,29 @@
 #include "connector/columnar/sink.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <unistd.h>
 
 #include "connector/columnar/helper.h"
 #include "core/bounds.h"
-#include "core/file.h"
 #include "io/compression.h"
-#include "io/descriptor.h"
 #include "io/output/outfile.h"
+#include "io/output/stash.h"
 
 struct dv_columnar_writers {
     dv_buffer request; /* Of DV_MESSAGE_WRITE. */
     sem_t turns;       /* At finishing a file whose rows have waited. */
     pthread_mutex_t lock;
     GQueue idle;
-    int waiting_fd; /* Negative until it is needed. */
-    off_t waiting_size;
+    dv_stash stash;
 };
-
-typedef struct extent {
-    off_t offset;
-    size_t size;
-} extent;
 
 typedef struct folding {
     dv_sink sink;
     dv_columnar_writers *writers;
     dv_sink *file;
     dv_helper *helper;
-    GArray *waiting; /* Of extent; NULL unless it was parked before its first row. */
+    GArray *waiting; /* Of dv_stashed; NULL unless it was parked before its first row. */
     dv_buffer bytes;
     bool done;
 } folding;
@@ -85,7 +76,7 @@ dv_columnar_writers *dv_columnar_writers_new(dv_columnar_format format, const dv
     sem_init(&writers->turns, 0, DV_FOLDED_AT_ONCE);
     pthread_mutex_init(&writers->lock, NULL);
     g_queue_push_head(&writers->idle, first);
-    writers->waiting_fd = -1;
+    dv_stash_init(&writers->stash);
     return writers;
 }
 
@@ -94,8 +85,7 @@ void dv_columnar_writers_free(dv_columnar_writers *writers)
     if (!writers)
         return;
     g_queue_clear_full(&writers->idle, (GDestroyNotify)dv_helper_free);
-    if (writers->waiting_fd >= 0)
-        close(writers->waiting_fd);
+    dv_stash_clear(&writers->stash);
     pthread_mutex_destroy(&writers->lock);
     sem_destroy(&writers->turns);
     dv_buffer_clear(&writers->request);
@@ -128,26 +118,10 @@ static bool send_request(folding *self, dv_message_kind kind, dv_slice body, dv_
     return dv_helper_send(self->helper, kind, body, -1, take_reply, self, err);
 }
 
-static bool keep_waiting(folding *self, dv_slice records, dv_error *err)
-{
-    dv_columnar_writers *writers = self->writers;
-    pthread_mutex_lock(&writers->lock);
-    if (writers->waiting_fd < 0)
-        writers->waiting_fd = dv_unlinked_file(g_get_tmp_dir());
-    bool ok = (writers->waiting_fd >= 0 && dv_write_all(writers->waiting_fd, records)) ||
-              dv_fail_errno(err, "cannot keep the partitions' rows in %s, which TMPDIR names",
-                            g_get_tmp_dir());
-    extent kept = {writers->waiting_size, records.size};
-    writers->waiting_size = lseek(writers->waiting_fd, 0, SEEK_CUR);
-    pthread_mutex_unlock(&writers->lock);
-    g_array_append_val(self->waiting, kept);
-    return ok;
-}
-
 static bool write_records(dv_sink *sink, dv_slice records, dv_error *err)
 {
     folding *self = (folding *)sink;
-    return self->waiting ? keep_waiting(self, records, err)
+    return self->waiting ? dv_stash_add(&self->writers->stash, records, self->waiting, err)
                          : send_request(self, DV_MESSAGE_ROWS, records, err);
 }
 
@@ -155,26 +129,26 @@ static bool park(dv_sink *sink, G_GNUC_UNUSED dv_error *err)
 {
     folding *self = (folding *)sink;
     if (!self->helper && !self->waiting)
-        self->waiting = g_array_new(FALSE, FALSE, sizeof(extent));
+        self->waiting = g_array_new(FALSE, FALSE, sizeof(dv_stashed));
     return true;
 }
 
 /* In pieces of whole records, so that neither program holds an extent whole. */
-static bool send_extent(folding *self, extent rest, dv_buffer *room, dv_error *err)
+static bool send_extent(folding *self, dv_stashed rest, dv_buffer *room, dv_error *err)
 {
-    int fd = self->writers->waiting_fd;
+    const dv_stash *stash = &self->writers->stash;
     for (size_t wanted = DV_MIB; rest.size > 0;) {
         size_t size = MIN(wanted, rest.size), whole = 0;
         char *bytes = dv_buffer_reserve(room, size);
-        if (pread(fd, bytes, size, rest.offset) != (ssize_t)size)
-            return dv_fail_errno(err, "cannot read the partitions' rows in %s", g_get_tmp_dir());
+        if (!dv_stash_read(stash, (dv_stashed){rest.offset, size}, bytes, err))
+            return false;
         while (size - whole >= 4 && dv_rows_u32(bytes + whole) <= size - whole)
             whole += dv_rows_u32(bytes + whole);
         wanted = whole > 0 ? DV_MIB : dv_rows_u32(bytes);
         if (!send_request(self, DV_MESSAGE_ROWS, (dv_slice){bytes, whole}, err))
             return false;
-        fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, rest.offset, (off_t)whole);
-        rest = (extent){rest.offset + (off_t)whole, rest.size - whole};
+        dv_stash_drop(stash, (dv_stashed){rest.offset, whole});
+        rest = (dv_stashed){rest.offset + (off_t)whole, rest.size - whole};
     }
     return true;
 }
@@ -184,7 +158,7 @@ static bool complete(folding *self, dv_error *err)
     dv_buffer room = {0};
     bool ok = true;
     for (guint i = 0; ok && self->waiting && i < self->waiting->len; i++)
-        ok = send_extent(self, g_array_index(self->waiting, extent, i), &room, err);
+        ok = send_extent(self, g_array_index(self->waiting, dv_stashed, i), &room, err);
     dv_buffer_clear(&room);
     ok = ok && send_request(self, DV_MESSAGE_FINISH, dv_slice_of(""), err);
     while (ok && !self->done)

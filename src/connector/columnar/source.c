@@ -178,9 +178,7 @@ static bool open_source(source *self, dv_columnar_format format, const dv_unfold
 
 bool dv_columnar_unfold(dv_columnar_format format, const dv_unfolding *unfolding, dv_error *err)
 {
-    dv_slice start;
-    if (!dv_input_peek(unfolding->input, &start, err))
-        return false;
+    dv_slice start = dv_input_peek(unfolding->input);
     if (start.size == 0 || dv_columnar_is_rows(start))
         return true;
     source *self = g_new(source, 1);

@@ -188,9 +188,7 @@ static bool open_source(dv_reader *reader, dv_error *err)
     if (!source)
         return true;
     const dv_connector *connector =
-        reading->format ? reading->format : reading->recognise(reading->input, source, err);
-    if (!connector)
-        return false;
+        reading->format ? reading->format : reading->recognise(reading->input, source);
     const dv_settings *settings = dv_settings_at(reading->settings, connector->section->prefix);
     if (connector->textual &&
         !dv_input_decode(reading->input, dv_setting_text(settings, "encoding"), err))

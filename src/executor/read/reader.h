@@ -18,8 +18,8 @@ typedef struct dv_reading {
     dv_notes *notes;
     dv_ledger *ledger;
     const dv_connector *format; /* Of every source. Where it is NULL, the next is asked. */
-    /* The format of a source that has just been opened, or NULL with an error. */
-    const dv_connector *(*recognise)(dv_input *input, const dv_source *source, dv_error *err);
+    /* The format of a source that has just been opened. */
+    const dv_connector *(*recognise)(const dv_input *input, const dv_source *source);
     const char *const *expected; /* As in dv_opening. */
     /* Of a source stored by column, only what these use is read; with none, all of it. */
     dv_mapping *const *mappings;

@@ -32,7 +32,7 @@ static dv_interval *interval_at(const GArray *intervals, size_t index)
     return &g_array_index(intervals, dv_interval, index);
 }
 
-uint64_t dv_intervals_size(const GArray *intervals)
+static uint64_t intervals_size(const GArray *intervals)
 {
     uint64_t size = 0;
     for (size_t i = 0; i < intervals->len; i++)
@@ -184,8 +184,8 @@ static void apply_strategy(void *name, void *value, void *data)
     dv_replay *replay = data;
     coalesce(source->succeeded);
     coalesce(source->failed);
-    uint64_t succeeded = dv_intervals_size(source->succeeded);
-    uint64_t failed = dv_intervals_size(source->failed);
+    uint64_t succeeded = intervals_size(source->succeeded);
+    uint64_t failed = intervals_size(source->failed);
     bool resumes = replay->strategy == STRATEGY_RESUME;
     source->complete &= replay->strategy != STRATEGY_RETRY_ALL && (resumes || failed == 0) &&
                         source->produced == succeeded + failed;
@@ -193,7 +193,7 @@ static void apply_strategy(void *name, void *value, void *data)
         g_array_set_size(source->failed, 0);
     else if (!source->complete)
         distrust_failures_after_gaps(source);
-    failed = dv_intervals_size(source->failed);
+    failed = intervals_size(source->failed);
     source->produced = succeeded + failed;
     g_array_append_vals(source->settled, source->succeeded->data, source->succeeded->len);
     g_array_append_vals(source->settled, source->failed->data, source->failed->len);

@@ -38,7 +38,6 @@ bool dv_replay_check(const dv_replay *replay, const char *const *files, dv_error
 const dv_replayed *dv_replay_find(const dv_replay *replay, const char *source);
 /* How many records from `position` on are alike in being settled or not. */
 uint64_t dv_replayed_run(const dv_replayed *source, uint64_t position, bool *settled);
-uint64_t dv_intervals_size(const GArray *intervals);
 
 /* The caller frees it. */
 char *dv_replay_uri(const char *source);

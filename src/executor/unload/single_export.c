@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "executor/state.h"
-#include "io/output/directory.h"
+#include "io/output/draft.h"
 
 /* It has one outlet, so it needs no lock. */
 typedef struct single_export {

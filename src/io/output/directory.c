@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "io/output/disk.h"
 
 typedef struct local_directory {
     dv_directory base;
@@ -14,63 +14,6 @@ typedef struct local_directory {
     int lock;
     GHashTable *touched; /* Directories with entries that are not yet durable. */
 } local_directory;
-
-typedef struct local_draft {
-    dv_draft base;
-    char *path, *hidden;
-    int fd;
-    bool replace, published;
-} local_draft;
-
-/* Some file systems cannot sync a directory, and say EINVAL. */
-static bool sync_directory(const char *path, dv_error *err)
-{
-    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool synced = (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) ||
-                  dv_fail_errno(err, "cannot write to %s", path);
-    if (fd >= 0)
-        close(fd);
-    return synced;
-}
-
-/* Makes a directory and those above it, durably. */
-static bool make_directory(const char *path, dv_error *err)
-{
-    if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return true;
-    g_autofree char *parent = g_path_get_dirname(path);
-    if (strcmp(parent, path) != 0 && !make_directory(parent, err))
-        return false;
-    if (mkdir(path, 0777) != 0 && (errno != EEXIST || !g_file_test(path, G_FILE_TEST_IS_DIR)))
-        return dv_fail_errno(err, "cannot make the directory %s", path);
-    return sync_directory(parent, err);
-}
-
-/* On a file system with no locks, the job's own lock has to do. */
-static bool lock_out_others(int fd, const char *path, dv_error *err)
-{
-    return flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
-           dv_fail(err, "another unload is writing to %s", path);
-}
-
-static bool rename_to_new(const char *from, const char *to, dv_error *err)
-{
-    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
-        return true;
-    /* NFS and FUSE know only the plain rename. */
-    struct stat status;
-    if (errno == EINVAL && lstat(to, &status) == 0)
-        errno = EEXIST;
-    else if ((errno == EINVAL || errno == ENOENT) && rename(from, to) == 0)
-        return true;
-    return dv_fail_errno(err, "cannot create %s", to);
-}
-
-static int64_t size_of(const char *path)
-{
-    struct stat status;
-    return lstat(path, &status) == 0 ? status.st_size : -1;
-}
 
 static bool is_real_directory(const char *path)
 {
@@ -125,14 +68,14 @@ static int64_t directory_size_of(dv_directory *base, const char *path)
 {
     local_directory *directory = (local_directory *)base;
     g_autofree char *whole = g_build_filename(directory->path, path, NULL);
-    return size_of(whole);
+    return dv_size_on_disk(whole);
 }
 
 static int64_t directory_size_of_waiting(dv_directory *base, uint64_t number)
 {
     local_directory *directory = (local_directory *)base;
     g_autofree char *path = waiting_path(directory, number);
-    return size_of(path);
+    return dv_size_on_disk(path);
 }
 
 static bool sweep(const local_directory *directory, GHashTable *kept, dv_error *err)
@@ -157,7 +100,7 @@ static bool directory_begin(dv_directory *base, GHashTable *kept, dv_error *err)
         return sweep(directory, kept, err);
     if (mkdir(directory->waiting, 0777) != 0)
         return dv_fail_errno(err, "cannot write to %s", directory->path);
-    return sync_directory(directory->path, err);
+    return dv_sync_directory(directory->path, err);
 }
 
 static dv_sink *directory_create(dv_directory *base, uint64_t number, dv_error *err)
@@ -175,7 +118,7 @@ static dv_sink *directory_create(dv_directory *base, uint64_t number, dv_error *
 static bool directory_sync_waiting(dv_directory *base, dv_error *err)
 {
     local_directory *directory = (local_directory *)base;
-    return sync_directory(directory->waiting, err);
+    return dv_sync_directory(directory->waiting, err);
 }
 
 /* Visits the directories on the way to `path`, making them if asked. Refuses a link, which would
@@ -187,7 +130,7 @@ static bool walk_to(local_directory *directory, const char *path, bool make, dv_
             g_strdup_printf("%s/%.*s", directory->path, (int)(slash - path), path);
         if (make && mkdir(step, 0777) != 0 && errno != EEXIST)
             return dv_fail_errno(err, "cannot make the directory %s", step);
-        if (size_of(step) >= 0 && !is_real_directory(step))
+        if (dv_size_on_disk(step) >= 0 && !is_real_directory(step))
             return dv_fail(err, "%s is a file or a link, where the export has a directory", step);
         if (make)
             g_hash_table_add(directory->touched, g_steal_pointer(&step));
@@ -200,7 +143,7 @@ static bool directory_publish(dv_directory *base, uint64_t number, const char *p
     local_directory *directory = (local_directory *)base;
     g_autofree char *from = waiting_path(directory, number);
     g_autofree char *to = g_build_filename(directory->path, path, NULL);
-    return walk_to(directory, path, true, err) && rename_to_new(from, to, err);
+    return walk_to(directory, path, true, err) && dv_rename_to_new(from, to, err);
 }
 
 static bool directory_remove(dv_directory *base, const char *path, dv_error *err)
@@ -237,13 +180,13 @@ static bool directory_end(dv_directory *base, const dv_manifest *manifest, dv_er
     GHashTableIter touched;
     g_hash_table_iter_init(&touched, directory->touched);
     for (void *path; g_hash_table_iter_next(&touched, &path, NULL);)
-        if (!sync_directory(path, err))
+        if (!dv_sync_directory(path, err))
             return false;
     if (!sweep(directory, NULL, err) || (manifest && !write_manifest(directory, manifest, err)))
         return false;
     if (rmdir(directory->waiting) != 0)
         return dv_fail_errno(err, "cannot remove %s", directory->waiting);
-    return sync_directory(directory->path, err);
+    return dv_sync_directory(directory->path, err);
 }
 
 static bool directory_read_manifest(dv_directory *base, dv_manifest **manifest, dv_error *err)
@@ -259,7 +202,7 @@ static bool directory_read_manifest(dv_directory *base, dv_manifest **manifest, 
 
 dv_directory *dv_local_directory_open(const char *path, dv_error *err)
 {
-    if (!make_directory(path, err))
+    if (!dv_make_directory(path, err))
         return NULL;
     local_directory *directory = g_new0(local_directory, 1);
     directory->base = (dv_directory){
@@ -281,89 +224,8 @@ dv_directory *dv_local_directory_open(const char *path, dv_error *err)
     directory->touched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     directory->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (directory->lock < 0 ? dv_fail_errno(err, "cannot open %s", path)
-                            : lock_out_others(directory->lock, path, err))
+                            : dv_lock_out_others(directory->lock, path, err))
         return &directory->base;
     directory_close(&directory->base);
-    return NULL;
-}
-
-/* The hidden name is the same in every run, so that what a killed run left is used up. */
-static bool claim_hidden(local_draft *draft, dv_error *err)
-{
-    int flags = O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC;
-    int stale = open(draft->hidden, flags);
-    if (stale >= 0) {
-        bool abandoned = lock_out_others(stale, draft->path, err);
-        if (abandoned)
-            unlink(draft->hidden);
-        close(stale);
-        if (!abandoned)
-            return false;
-    }
-    /* A file that is replaced keeps its permissions. */
-    struct stat old;
-    bool replaces = stat(draft->path, &old) == 0;
-    draft->fd = open(draft->hidden, flags | O_CREAT | O_EXCL, replaces ? 0600 : 0666);
-    if (draft->fd < 0)
-        return dv_fail_errno(err, "cannot create %s", draft->hidden);
-    if (replaces)
-        fchmod(draft->fd, old.st_mode & 0777);
-    return lock_out_others(draft->fd, draft->path, err);
-}
-
-static dv_sink *draft_sink(dv_draft *base, dv_error *err)
-{
-    local_draft *draft = (local_draft *)base;
-    int fd = dup(draft->fd);
-    if (fd < 0) {
-        dv_fail_errno(err, "cannot write to %s", draft->path);
-        return NULL;
-    }
-    return dv_file_sink(fd, draft->hidden, draft->path);
-}
-
-static bool draft_publish(dv_draft *base, dv_error *err)
-{
-    local_draft *draft = (local_draft *)base;
-    if (!draft->replace && !rename_to_new(draft->hidden, draft->path, err))
-        return false;
-    if (draft->replace && rename(draft->hidden, draft->path) != 0)
-        return dv_fail_errno(err, "cannot replace %s", draft->path);
-    draft->published = true;
-    g_autofree char *parent = g_path_get_dirname(draft->path);
-    return sync_directory(parent, err);
-}
-
-static void draft_close(dv_draft *base)
-{
-    local_draft *draft = (local_draft *)base;
-    if (draft->fd >= 0) {
-        if (!draft->published)
-            unlink(draft->hidden);
-        close(draft->fd);
-    }
-    g_free(draft->path);
-    g_free(draft->hidden);
-    g_free(draft);
-}
-
-dv_draft *dv_local_draft_open(const char *path, bool replace, dv_error *err)
-{
-    if (!replace && size_of(path) >= 0) {
-        dv_fail(err, "%s exists; choose another name, or set connector.ifExists = replace", path);
-        return NULL;
-    }
-    g_autofree char *parent = g_path_get_dirname(path);
-    g_autofree char *name = g_path_get_basename(path);
-    local_draft *draft = g_new(local_draft, 1);
-    *draft =
-        (local_draft){.base = {.sink = draft_sink, .publish = draft_publish, .close = draft_close},
-                      .path = g_strdup(path),
-                      .hidden = g_strdup_printf("%s/.%.240s.unfinished", parent, name),
-                      .fd = -1,
-                      .replace = replace};
-    if (make_directory(parent, err) && claim_hidden(draft, err))
-        return &draft->base;
-    draft_close(&draft->base);
     return NULL;
 }

@@ -38,18 +38,3 @@ struct dv_directory {
 /* Makes it if need be, and keeps other unloads out until it is closed. */
 dv_directory *dv_local_directory_open(const char *path, dv_error *err);
 dv_directory *dv_remote_directory_open(dv_destination *destination, dv_notes *notes);
-
-/* One named file, which cannot be seen until it is published. */
-typedef struct dv_draft dv_draft;
-
-struct dv_draft {
-    /* It is freed before the draft is closed. */
-    dv_sink *(*sink)(dv_draft *draft, dv_error *err);
-    bool (*publish)(dv_draft *draft, dv_error *err);
-    /* Removes it unless it was published. */
-    void (*close)(dv_draft *draft);
-};
-
-dv_draft *dv_local_draft_open(const char *path, bool replace, dv_error *err);
-dv_draft *dv_remote_draft_open(dv_destination *destination, bool replace, dv_notes *notes,
-                               dv_error *err);

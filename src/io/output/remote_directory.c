@@ -1,5 +1,5 @@
-/* An export's directory, or one file, on a server. A server has no locks, so each run signs the
- * mark, and stops if it finds another's there. */
+/* An export's directory on a server. A server has no locks, so each run signs the mark, and stops
+ * if it finds another's there. */
 #include <inttypes.h>
 
 #include "core/bounds.h"
@@ -119,14 +119,6 @@ static int64_t size_of_waiting(dv_directory *directory, uint64_t number)
     return size_of(directory, name);
 }
 
-/* Without the right to list uploads, an unload can still do its own work. */
-static void sweep_parts(dv_transport *transport, const char *path, dv_notes *notes)
-{
-    dv_error err;
-    if (!transport->writing->sweep(transport, path, &err))
-        dv_note(notes, DV_DETAIL, "Cannot look for parts that a killed unload left: %s", err.text);
-}
-
 static bool sweep(remote_directory *self, GHashTable *kept, dv_error *err)
 {
     g_autoptr(GArray) entries = list(self, DV_UNFINISHED_NAME "/", err);
@@ -149,7 +141,7 @@ static bool begin(dv_directory *directory, GHashTable *kept, dv_error *err)
         return false;
     g_autofree char *path = path_of(self, "");
     if (abandoned)
-        sweep_parts(self->transport, path, self->notes);
+        dv_destination_sweep(self->destination, path, self->notes);
     return !abandoned || sweep(self, kept, err);
 }
 
@@ -246,80 +238,4 @@ dv_directory *dv_remote_directory_open(dv_destination *destination, dv_notes *no
         .signature = g_uuid_string_random(),
     };
     return &self->directory;
-}
-
-/* Its sink only passes bytes on: the upload is finished when the draft is published. */
-typedef struct remote_draft {
-    dv_draft draft;
-    dv_sink relay;
-    dv_sink *upload;
-    dv_destination *destination;
-    bool replace;
-} remote_draft;
-
-static bool relay_write(dv_sink *sink, dv_slice bytes, dv_error *err)
-{
-    dv_sink *upload = ((remote_draft *)((char *)sink - offsetof(remote_draft, relay)))->upload;
-    return upload->write(upload, bytes, err);
-}
-
-static bool relay_wait(G_GNUC_UNUSED dv_sink *sink, G_GNUC_UNUSED dv_error *err)
-{
-    return true;
-}
-
-static void relay_free(G_GNUC_UNUSED dv_sink *sink)
-{
-}
-
-static dv_sink *draft_sink(dv_draft *draft, G_GNUC_UNUSED dv_error *err)
-{
-    return &((remote_draft *)draft)->relay;
-}
-
-static bool name_is_free(const dv_destination *destination, bool replace, dv_error *err)
-{
-    dv_transport *transport = dv_destination_transport(destination);
-    const char *path = dv_destination_path(destination);
-    g_auto(dv_file_info) entry = {0};
-    if (!transport->stat(transport, path, &entry, err))
-        return dv_fail_within(err, "%s%s", transport->origin, path);
-    return entry.kind == DV_NO_FILE || (replace && entry.kind == DV_PLAIN_FILE) ||
-           dv_fail(err, "%s%s exists; choose another name%s", transport->origin, path,
-                   entry.kind == DV_PLAIN_FILE ? ", or set connector.ifExists = replace" : "");
-}
-
-static bool draft_publish(dv_draft *draft, dv_error *err)
-{
-    const remote_draft *self = (remote_draft *)draft;
-    return name_is_free(self->destination, self->replace, err) &&
-           self->upload->finish(self->upload, err);
-}
-
-static void draft_close(dv_draft *draft)
-{
-    dv_sink *upload = ((remote_draft *)draft)->upload;
-    upload->free(upload);
-    g_free(draft);
-}
-
-dv_draft *dv_remote_draft_open(dv_destination *destination, bool replace, dv_notes *notes,
-                               dv_error *err)
-{
-    if (!name_is_free(destination, replace, err))
-        return NULL;
-    const char *path = dv_destination_path(destination);
-    sweep_parts(dv_destination_transport(destination), path, notes);
-    remote_draft *self = g_new(remote_draft, 1);
-    *self = (remote_draft){
-        .draft = {.sink = draft_sink, .publish = draft_publish, .close = draft_close},
-        .relay = {.write = relay_write,
-                  .park = relay_wait,
-                  .finish = relay_wait,
-                  .free = relay_free},
-        .upload = dv_remote_sink(destination, path, notes),
-        .destination = destination,
-        .replace = replace,
-    };
-    return &self->draft;
 }

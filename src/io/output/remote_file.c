@@ -1,11 +1,8 @@
 #include "io/output/remote_file.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "core/bounds.h"
 #include "core/thread.h"
-#include "io/descriptor.h"
+#include "io/output/stash.h"
 
 /* Parts grow by this much after each thousand, so that the most parts hold some 430 GiB. */
 #define PART_BYTES (8 * DV_MIB)
@@ -24,16 +21,9 @@ struct dv_destination {
     connection *own;
     pthread_mutex_t lock;
     GPtrArray *idle; /* Connections that no file is using. */
-    /* An unlinked file for the bytes of parked files that do not yet make a part. */
-    int spill;
-    off_t spill_size;
-    size_t flying; /* Bytes. */
+    size_t flying;   /* Bytes. */
+    dv_stash stash;  /* For the bytes of parked files that do not yet make a part. */
 };
-
-typedef struct extent {
-    off_t offset;
-    size_t size;
-} extent;
 
 /* A part that a thread of its own is sending. */
 typedef struct flight {
@@ -50,9 +40,9 @@ typedef struct remote_file {
     dv_destination *destination;
     dv_notes *notes;
     dv_upload upload;
-    /* The next part is these extents of the spill file, then `pending`. */
+    /* The next part is these extents of the stash, then `pending`. */
     GArray *extents;
-    size_t spilled;
+    size_t stashed;
     dv_buffer pending;
     GQueue flights; /* Oldest first. Each has a place in the upload's tags. */
     bool has_gap;
@@ -86,8 +76,8 @@ dv_destination *dv_destination_open(const dv_settings *settings, const char *url
         .url = g_strdup(url),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .idle = g_ptr_array_new_with_free_func(disconnect),
-        .spill = -1,
     };
+    dv_stash_init(&destination->stash);
     destination->own = connect_to(destination, &destination->path, err);
     if (!destination->own) {
         dv_destination_close(destination);
@@ -105,8 +95,7 @@ void dv_destination_close(dv_destination *destination)
         return;
     g_clear_pointer(&destination->own, disconnect);
     g_ptr_array_unref(destination->idle);
-    if (destination->spill >= 0)
-        close(destination->spill);
+    dv_stash_clear(&destination->stash);
     g_free(destination->url);
     g_free(destination->path);
     g_free(destination);
@@ -120,6 +109,15 @@ const char *dv_destination_path(const dv_destination *destination)
 dv_transport *dv_destination_transport(const dv_destination *destination)
 {
     return destination->own->transport;
+}
+
+/* Without the right to list uploads, an unload can still do its own work. */
+void dv_destination_sweep(const dv_destination *destination, const char *path, dv_notes *notes)
+{
+    dv_transport *transport = dv_destination_transport(destination);
+    dv_error err;
+    if (!transport->writing->sweep(transport, path, &err))
+        dv_note(notes, DV_DETAIL, "Cannot look for parts that a killed unload left: %s", err.text);
 }
 
 static connection *borrow(dv_destination *destination, dv_error *err)
@@ -211,33 +209,14 @@ static bool end_flights(remote_file *file, dv_error *err)
     return !file->has_gap || dv_fail(err, "a part of %s was not sent", file->upload.path);
 }
 
-static bool fail_spilling(dv_error *err)
-{
-    return dv_fail_errno(err, "cannot keep rows in %s (TMPDIR) until they are uploaded",
-                         g_get_tmp_dir());
-}
-
 static bool park(dv_sink *sink, dv_error *err)
 {
     remote_file *file = (remote_file *)sink;
-    dv_destination *destination = file->destination;
-    if (!end_flights(file, err))
-        return false;
-    if (file->pending.size == 0) {
-        dv_buffer_clear(&file->pending);
-        return true;
-    }
-    pthread_mutex_lock(&destination->lock);
-    if (destination->spill < 0)
-        destination->spill = dv_unlinked_file(g_get_tmp_dir());
-    extent kept = {destination->spill_size, file->pending.size};
-    bool ok = (destination->spill >= 0 && pwrite(destination->spill, file->pending.data, kept.size,
-                                                 kept.offset) == (ssize_t)kept.size) ||
-              fail_spilling(err);
-    destination->spill_size += (off_t)kept.size;
-    pthread_mutex_unlock(&destination->lock);
-    g_array_append_val(file->extents, kept);
-    file->spilled += kept.size;
+    dv_slice bytes = dv_buffer_slice(&file->pending);
+    bool ok =
+        end_flights(file, err) &&
+        (bytes.size == 0 || dv_stash_add(&file->destination->stash, bytes, file->extents, err));
+    file->stashed += bytes.size;
     dv_buffer_clear(&file->pending);
     return ok;
 }
@@ -245,21 +224,20 @@ static bool park(dv_sink *sink, dv_error *err)
 /* Brings the whole of the next part into `pending`. */
 static bool gather(remote_file *file, dv_error *err)
 {
-    if (file->spilled == 0)
+    if (file->stashed == 0)
         return true;
-    dv_buffer_reserve(&file->pending, file->spilled);
+    dv_buffer_reserve(&file->pending, file->stashed);
     char *next = file->pending.data;
-    memmove(next + file->spilled, next, file->pending.size);
+    memmove(next + file->stashed, next, file->pending.size);
     for (guint i = 0; i < file->extents->len; i++) {
-        extent kept = g_array_index(file->extents, extent, i);
-        int spill = file->destination->spill;
-        if (pread(spill, next, kept.size, kept.offset) != (ssize_t)kept.size)
-            return fail_spilling(err);
-        fallocate(spill, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, kept.offset, (off_t)kept.size);
+        dv_stashed kept = g_array_index(file->extents, dv_stashed, i);
+        if (!dv_stash_read(&file->destination->stash, kept, next, err))
+            return false;
+        dv_stash_drop(&file->destination->stash, kept);
         next += kept.size;
     }
-    file->pending.size += file->spilled;
-    file->spilled = 0;
+    file->pending.size += file->stashed;
+    file->stashed = 0;
     g_array_set_size(file->extents, 0);
     return true;
 }
@@ -271,8 +249,8 @@ static bool send_pending(remote_file *file, bool last, dv_error *err)
                        DV_MAX_PARTS);
     if (!gather(file, err))
         return false;
-    /* A server that has given the first part a tag puts the others in order by theirs. */
-    bool any_order = file->upload.tags->len > 0 && file->upload.tags->pdata[0];
+    bool any_order =
+        file->upload.id && dv_destination_transport(file->destination)->writing->takes_any_order;
     while (any_order && !last) {
         if (reserve_flight(file->destination, file->pending.size)) {
             start_flight(file);
@@ -294,7 +272,7 @@ static bool write_bytes(dv_sink *sink, dv_slice bytes, dv_error *err)
     remote_file *file = (remote_file *)sink;
     while (bytes.size > 0) {
         size_t part = PART_BYTES * (1 + file->upload.tags->len / PARTS_OF_A_SIZE);
-        size_t room = part - file->spilled - file->pending.size;
+        size_t room = part - file->stashed - file->pending.size;
         size_t size = MIN(bytes.size, room);
         dv_buffer_add(&file->pending, bytes.data, size);
         bytes = dv_slice_from(bytes, size);
@@ -344,7 +322,7 @@ dv_sink *dv_remote_sink(dv_destination *destination, const char *path, dv_notes 
         .destination = destination,
         .notes = notes,
         .upload = {.path = g_strdup(path), .tags = g_ptr_array_new_with_free_func(g_free)},
-        .extents = g_array_new(false, false, sizeof(extent)),
+        .extents = g_array_new(false, false, sizeof(dv_stashed)),
     };
     return &file->sink;
 }

@@ -16,6 +16,8 @@ void dv_destination_close(dv_destination *destination);
 const char *dv_destination_path(const dv_destination *destination);
 /* For one thread at a time. Files have transports of their own. */
 dv_transport *dv_destination_transport(const dv_destination *destination);
+/* On that transport: removes the parts that killed runs left, as dv_writing.sweep does. */
+void dv_destination_sweep(const dv_destination *destination, const char *path, dv_notes *notes);
 
 /* Any thread may call it. The file appears when the sink is finished, and its parts are removed
  * if the sink is freed before that. */

@@ -6,7 +6,6 @@
 
 #include "core/bounds.h"
 #include "core/file.h"
-#include "io/listing.h"
 #include "io/output/remote_file.h"
 #include "io/url.h"
 

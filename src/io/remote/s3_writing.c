@@ -191,6 +191,7 @@ static bool s3_move(dv_transport *transport, const char *from, const char *to, i
 }
 
 const dv_writing dv_s3_writing = {
+    .takes_any_order = true,
     .add_part = s3_add_part,
     .commit = s3_commit,
     .abandon = s3_abandon,

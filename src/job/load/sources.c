@@ -10,16 +10,14 @@
 #include "job/endpoints.h"
 #include "job/registry.h"
 
-static const dv_connector *recognise(dv_input *input, const dv_source *source, dv_error *err)
+static const dv_connector *recognise(const dv_input *input, const dv_source *source)
 {
     const dv_connector *connector = dv_connector_named(source->format);
     if (!connector)
         connector = dv_connector_for_name(source->label);
     if (connector)
         return connector;
-    dv_slice start;
-    if (!dv_input_peek(input, &start, err))
-        return NULL;
+    dv_slice start = dv_input_peek(input);
     for (const dv_connector *const *candidate = dv_connectors; *candidate; candidate++)
         if ((*candidate)->recognises && (*candidate)->recognises(start))
             return *candidate;
