@@ -205,7 +205,8 @@ def test_a_file_need_not_be_plain(davit, arrow, suffix, way):
 
 @pytest.mark.parametrize("suffix", ["parquet", "orc", "bson"])
 def test_patterns_for_files_do_not_apply_to_what_sqlite_holds(davit, suffix):
-    davit.script("""create table t (at timestamp, day date); create table u (at timestamp, day date);
+    davit.script("""create table t (at timestamp, day date);
+        create table u (at timestamp, day date);
         insert into t values ('2024-01-31T13:05:00.25Z', '2024-02-03'),
                              ('2024-07-01 10:00:00', null), ('2024-07-01T10:00+02:00', null)""")
     codec = ["--codec.timestamp", "d MMM yyyy HH:mm", "--codec.date", "yyyy-dd-MM",
