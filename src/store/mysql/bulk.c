@@ -1,5 +1,5 @@
-/* MariaDB's bulk execution: one prepared INSERT takes many rows in binary, for half the server's
- * time. It does not say which row is bad, so at any complaint the other methods take over. */
+/* MariaDB's bulk execution: one prepared INSERT takes many rows in binary, which the server need
+ * not parse. It does not say which row is bad, so at any complaint the other methods take over. */
 #include "codec/calendar.h"
 #include "codec/scalar_text.h"
 #include "store/mysql/attempt.h"
