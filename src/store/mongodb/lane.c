@@ -10,12 +10,14 @@
 #define ROUND_ROWS 5000
 /* A round ends once it has put off this many more rows than it has taken. */
 #define SPARE_REPEATS 64
+/* What an insert that is refused for its key costs the server, in look-ups of a key. */
+#define CLASH_COST 16
 
 typedef struct lane {
     dv_mongo_bulk bulk;
     GHashTable *keys;    /* Those in the round. */
     GHashTable *claimed; /* Documents that a row of this write has been counted for. */
-    bool mostly_new;     /* Of the keys in the last round of upserts. */
+    bool nearly_all_new; /* Of the keys in the last round of upserts. */
     size_t uncertain;    /* Rows of this write whose count may differ from the first sending's. */
     dv_arena arena;
     /* Indexes of rows. */
@@ -40,7 +42,6 @@ dv_lane *dv_mongo_open_lane(dv_writer *opaque, size_t index, dv_error *err)
                                  .clashes = g_array_new(false, false, sizeof(dv_mongo_clash))};
     self->keys = dv_mongo_new_hashes();
     self->claimed = dv_mongo_new_hashes();
-    self->mostly_new = true;
     return (dv_lane *)self;
 }
 
@@ -194,26 +195,61 @@ static bool replace_other_ids(lane *self, dv_error *err)
            apply(self, DV_MONGO_INSERT, self->keyed, count, err) && put_back(self, old, count, err);
 }
 
-/* An insert is many times faster than an update, so it is tried first while most keys are new. */
-static bool upsert(lane *self, dv_error *err)
+/* Adds to `existing` the hashes of those of the round's keys that some document has. */
+static bool find_existing(lane *self, GHashTable *existing, dv_error *err)
 {
     dv_mongo_bulk *bulk = &self->bulk;
-    size_t left = self->keyed_count;
-    if (self->mostly_new && bulk->writer->key_is_unique) {
-        if (!apply(self, DV_MONGO_INSERT, self->keyed, self->keyed_count, err))
-            return false;
-        /* A document that is refused alone may pass once it is merged with the old one. */
-        left = 0;
-        for (size_t i = 0; i < self->keyed_count; i++)
-            if (bulk->write->rows[self->keyed[i]].problem) {
-                settle(bulk->write, self->keyed[i], DV_ROW_DONE);
-                self->keyed[left++] = self->keyed[i];
-            }
+    dv_slice *documents = dv_arena_new(&self->arena, dv_slice, self->keyed_count);
+    for (size_t i = 0; i < self->keyed_count; i++)
+        documents[i] = dv_mongo_document(bulk->write, self->keyed[i]);
+    return dv_mongo_look_up(bulk, bulk->writer->key, documents, self->keyed_count, hash_of_key,
+                            existing, err);
+}
+
+static bool is_among(const lane *self, size_t row, GHashTable *existing)
+{
+    const dv_mongo_bulk *bulk = &self->bulk;
+    return g_hash_table_size(existing) > 0 &&
+           g_hash_table_contains(
+               existing, GSIZE_TO_POINTER(
+                             hash_of_key(bulk->writer->key, dv_mongo_document(bulk->write, row))));
+}
+
+/* An insert is many times faster than an update, unless it is refused. So this inserts the rows
+ * whose keys seem to be new, and keeps the others in the round. */
+static bool insert_new(lane *self, dv_error *err)
+{
+    dv_write *write = self->bulk.write;
+    g_autoptr(GHashTable) existing = dv_mongo_new_hashes();
+    dv_error ignored; /* It only saves time, and needs a right that writing does not. */
+    if (!self->nearly_all_new)
+        find_existing(self, existing, &ignored);
+    size_t *fresh = dv_arena_new(&self->arena, size_t, self->keyed_count), count = 0, left = 0;
+    for (size_t i = 0; i < self->keyed_count; i++) {
+        if (is_among(self, self->keyed[i], existing))
+            self->keyed[left++] = self->keyed[i];
+        else
+            fresh[count++] = self->keyed[i];
     }
-    if (!apply(self, DV_MONGO_UPDATE, self->keyed, left, err))
+    if (!apply(self, DV_MONGO_INSERT, fresh, count, err))
         return false;
-    self->mostly_new = 2 * (left - bulk->created) <= self->keyed_count;
-    return !bulk->writer->table->bucket || replace_other_ids(self, err);
+    /* A document that is refused alone may pass once it is merged with the old one. */
+    for (size_t i = 0; i < count; i++)
+        if (write->rows[fresh[i]].problem) {
+            settle(write, fresh[i], DV_ROW_DONE);
+            self->keyed[left++] = fresh[i];
+        }
+    self->nearly_all_new = left * CLASH_COST < self->keyed_count;
+    self->keyed_count = left;
+    return true;
+}
+
+static bool upsert(lane *self, dv_error *err)
+{
+    const dv_mongo_writer *writer = self->bulk.writer;
+    return (!writer->key_is_unique || insert_new(self, err)) &&
+           apply(self, DV_MONGO_UPDATE, self->keyed, self->keyed_count, err) &&
+           (!writer->table->bucket || replace_other_ids(self, err));
 }
 
 /* The server says only how many rows had an effect, and only that number is reported. */
@@ -233,20 +269,15 @@ static void skip_all_but(lane *self, size_t effective)
 static bool change_existing(lane *self, dv_mongo_operation operation, dv_error *err)
 {
     dv_mongo_bulk *bulk = &self->bulk;
-    const char *const *key = bulk->writer->key;
-    size_t count = bulk->writer->key_is_unique ? 0 : self->keyed_count;
-    dv_slice *documents = dv_arena_new(&self->arena, dv_slice, count);
-    for (size_t i = 0; i < count; i++)
-        documents[i] = dv_mongo_document(bulk->write, self->keyed[i]);
+    bool unique = bulk->writer->key_is_unique;
     g_autoptr(GHashTable) existing = dv_mongo_new_hashes();
-    if (!dv_mongo_look_up(bulk, key, documents, count, hash_of_key, existing, err) ||
+    if ((!unique && !find_existing(self, existing, err)) ||
         !apply(self, operation, self->keyed, self->keyed_count, err))
         return false;
-    if (bulk->writer->key_is_unique)
+    if (unique)
         skip_all_but(self, bulk->matched);
-    for (size_t i = 0; i < count; i++)
-        if (!bulk->write->rows[self->keyed[i]].problem &&
-            !g_hash_table_contains(existing, GSIZE_TO_POINTER(hash_of_key(key, documents[i]))))
+    for (size_t i = 0; !unique && i < self->keyed_count; i++)
+        if (!bulk->write->rows[self->keyed[i]].problem && !is_among(self, self->keyed[i], existing))
             settle(bulk->write, self->keyed[i], DV_ROW_SKIPPED);
     return true;
 }
