@@ -78,6 +78,18 @@ def test_every_field_type_and_order_is_kept(davit, db, connector, mapping, mode)
     assert raw(db, "copy") == encode(EVERY_TYPE)
 
 
+@pytest.mark.parametrize("more", [{}, {"a.b": 1}, {"": 1}, {"ref": {"$id": 1, "$set": 2}}])
+def test_an_upsert_changes_each_value_in_its_place(davit, db, more):
+    new = {name: value for name, value in EVERY_TYPE.items() if name not in ("a.b", "")} | more
+    old = dict.fromkeys(new, 1) | {"_id": new["_id"]}
+    others = [{"_id": number, "y": 1, "x": 2} for number in (1, 2, 3)]
+    davit.write("old.bson", encode({"_id": 1, "kept": 0}, {"_id": 2, "y": 0, "x": 0}, old))
+    davit.write("new.bson", encode(*others, new))
+    for name in "old", "new":
+        davit("load", "-url", f"{name}.bson", *db.args, "-t", "t", "--schema.mode", "upsert")
+    assert raw(db) == encode({"_id": 1, "kept": 0} | others[0], *others[1:], new)
+
+
 def test_fields_that_first_come_late_are_kept(davit, db):
     documents = [{"n": i} for i in range(40_000)] + [{"late": {"b": 1, "a": 2}, "_id": "last"}]
     assert load(davit, db, documents) == (len(documents), 0, 0)

@@ -17,6 +17,38 @@ static void add_flag(dv_buffer *out, const char *key, bool value)
     dv_mongo_add(out, key, BSON_TYPE_BOOL, (dv_slice){&(char){(char)value}, 1});
 }
 
+static void *hash_of_names(dv_slice document)
+{
+    uint64_t hash = 1;
+    for (bson_iter_t member = dv_bson_members(document); bson_iter_next(&member);) {
+        dv_cell name = dv_bytes_cell(DV_TEXT, bson_iter_key(&member), bson_iter_key_len(&member));
+        if (strcmp(name.bytes, "_id") != 0)
+            hash = dv_cell_hash(&name, hash);
+    }
+    return GSIZE_TO_POINTER(hash);
+}
+
+static bool has_plain_names(dv_slice document)
+{
+    for (bson_iter_t member = dv_bson_members(document); bson_iter_next(&member);) {
+        const char *name = bson_iter_key(&member);
+        bool nests = BSON_ITER_HOLDS_DOCUMENT(&member) || BSON_ITER_HOLDS_ARRAY(&member);
+        if (!*name || *name == '$' || strchr(name, '.') ||
+            (nests && !has_plain_names(dv_bson_raw(&member))))
+            return false;
+    }
+    return true;
+}
+
+/* $set is cheaper than the pipeline, and does the same where it adds no field and sees no path. */
+static bool can_set(const dv_mongo_bulk *bulk, dv_slice document)
+{
+    uint64_t key;
+    return bulk->existing && dv_mongo_hash_key(bulk->writer->key, document, &key) &&
+           g_hash_table_lookup(bulk->existing, GSIZE_TO_POINTER(key)) == hash_of_names(document) &&
+           has_plain_names(document);
+}
+
 static void add_statement(dv_mongo_bulk *bulk, dv_mongo_operation operation, size_t row)
 {
     const dv_mongo_writer *writer = bulk->writer;
@@ -36,10 +68,12 @@ static void add_statement(dv_mongo_bulk *bulk, dv_mongo_operation operation, siz
         dv_bson_add_int32(out, writer->key_is_unique);
         return;
     }
-    dv_mongo_add(out, "u", BSON_TYPE_ARRAY, dv_mongo_bytes(writer->pipeline));
-    size_t constants = dv_mongo_open(out, "c", BSON_TYPE_DOCUMENT);
-    dv_mongo_add(out, "row", BSON_TYPE_DOCUMENT, document);
-    dv_bson_end(out, constants);
+    bool sets = can_set(bulk, document);
+    if (!sets)
+        dv_mongo_add(out, "u", BSON_TYPE_ARRAY, dv_mongo_bytes(writer->pipeline));
+    size_t holder = dv_mongo_open(out, sets ? "u" : "c", BSON_TYPE_DOCUMENT);
+    dv_mongo_add(out, sets ? "$set" : "row", BSON_TYPE_DOCUMENT, document);
+    dv_bson_end(out, holder);
     add_flag(out, "upsert", writer->mode != DV_UPDATE);
     add_flag(out, "multi", !writer->key_is_unique && writer->mode != DV_IGNORE);
 }
@@ -167,8 +201,6 @@ static bson_t *any_of(const char *const *key, const dv_slice *documents, size_t 
 
 static dv_cell *keep(dv_arena *arena, dv_slice document)
 {
-    if (!arena)
-        return NULL;
     dv_cell *cell = dv_arena_new(arena, dv_cell, 1);
     *cell = dv_bytes_cell(DV_BSON, dv_arena_copy(arena, document), document.size);
     return cell;
@@ -189,7 +221,8 @@ bool dv_mongo_look_up(dv_mongo_bulk *bulk, const char *const *key, const dv_slic
         dv_slice found;
         while ((ok = dv_mongo_next(&bulk->link, cursor, &found, err)) && found.data)
             g_hash_table_insert(hashes, GSIZE_TO_POINTER(hash(key, found)),
-                                keep(bulk->keeps_found, found));
+                                bulk->keeps_found ? keep(bulk->keeps_found, found)
+                                                  : hash_of_names(found));
         bulk->writer->store->mongoc.cursor_destroy(cursor);
     }
     /* A key that no filter can hold is in no document, and its own write says what is wrong. */

@@ -23,6 +23,7 @@ typedef struct dv_mongo_bulk {
     bool last; /* No more of the write follows, so all of it must now be made to last. */
     dv_buffer command;
     dv_arena *keeps_found; /* Where set, dv_mongo_look_up maps each hash to its document's cell. */
+    GHashTable *existing;  /* Otherwise to a hash of its field names; an update may use that. */
 
     /* What dv_mongo_send adds to. */
     size_t matched, created; /* Documents; the second are among the first. */

@@ -217,10 +217,9 @@ static bool is_among(const lane *self, size_t row, GHashTable *existing)
 
 /* An insert is many times faster than an update, unless it is refused. So this inserts the rows
  * whose keys seem to be new, and keeps the others in the round. */
-static bool insert_new(lane *self, dv_error *err)
+static bool insert_new(lane *self, GHashTable *existing, dv_error *err)
 {
     dv_write *write = self->bulk.write;
-    g_autoptr(GHashTable) existing = dv_mongo_new_hashes();
     dv_error ignored; /* It only saves time, and needs a right that writing does not. */
     if (!self->nearly_all_new)
         find_existing(self, existing, &ignored);
@@ -247,9 +246,13 @@ static bool insert_new(lane *self, dv_error *err)
 static bool upsert(lane *self, dv_error *err)
 {
     const dv_mongo_writer *writer = self->bulk.writer;
-    return (!writer->key_is_unique || insert_new(self, err)) &&
-           apply(self, DV_MONGO_UPDATE, self->keyed, self->keyed_count, err) &&
-           (!writer->table->bucket || replace_other_ids(self, err));
+    g_autoptr(GHashTable) existing = dv_mongo_new_hashes();
+    if (writer->key_is_unique && !insert_new(self, existing, err))
+        return false;
+    self->bulk.existing = writer->table->bucket ? NULL : existing;
+    bool ok = apply(self, DV_MONGO_UPDATE, self->keyed, self->keyed_count, err);
+    self->bulk.existing = NULL;
+    return ok && (!writer->table->bucket || replace_other_ids(self, err));
 }
 
 /* The server says only how many rows had an effect, and only that number is reported. */
