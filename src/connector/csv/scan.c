@@ -171,7 +171,7 @@ dv_csv_row dv_csv_scan(const dv_csv_dialect *dialect, dv_slice bytes, bool at_en
         return (dv_csv_row){.kind = DV_CSV_NEEDS_MORE};
     if (dv_csv_has(bytes, 0, dialect->comment))
         return dv_csv_scan_line(dialect, bytes, 0, at_end);
-    dv_csv_row row = {DV_CSV_RECORD};
+    dv_csv_row row = {.kind = DV_CSV_RECORD};
     size_t offset = 0;
     for (;; offset += dialect->delimiter.size) {
         size_t start = dialect->trim_leading ? skip_blanks(dialect, bytes, offset) : offset;

@@ -170,7 +170,7 @@ static dv_store *open_store(const char *url, const dv_settings *settings, dv_acc
         return NULL;
     }
     dv_mc *store = g_new(dv_mc, 1);
-    *store = (dv_mc){.base = {&dv_maxcompute_store},
+    *store = (dv_mc){.base = {.driver = &dv_maxcompute_store},
                      .settings = settings,
                      .notes = notes,
                      .tables = g_hash_table_new(g_str_hash, g_str_equal)};

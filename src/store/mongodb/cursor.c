@@ -34,7 +34,7 @@ dv_cursor *dv_mongo_open_cursor(dv_scan *opaque, dv_error *err)
     const dv_mongo_scan *scan = (const dv_mongo_scan *)opaque;
     cursor *self = g_new(cursor, 1);
     *self = (cursor){.scan = scan,
-                     .link = {scan->store},
+                     .link = {.store = scan->store},
                      .documents = g_array_new(false, false, sizeof(dv_slice)),
                      .id_ends = g_array_new(false, false, sizeof(size_t)),
                      .fields = g_new(dv_cell, scan->table->column_count)};

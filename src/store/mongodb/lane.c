@@ -38,7 +38,7 @@ dv_lane *dv_mongo_open_lane(dv_writer *opaque, size_t index, dv_error *err)
     const dv_mongo_writer *writer = (const dv_mongo_writer *)opaque;
     lane *self = g_new0(lane, 1);
     self->bulk = (dv_mongo_bulk){.writer = writer,
-                                 .link = {writer->store},
+                                 .link = {.store = writer->store},
                                  .clashes = g_array_new(false, false, sizeof(dv_mongo_clash))};
     self->keys = dv_mongo_new_hashes();
     self->claimed = dv_mongo_new_hashes();

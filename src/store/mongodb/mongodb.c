@@ -112,11 +112,11 @@ static dv_store *open_store(const char *url, const dv_settings *settings, dv_acc
                             dv_notes *notes, dv_error *err)
 {
     dv_mongo *store = g_new(dv_mongo, 1);
-    *store = (dv_mongo){.base = {&dv_mongodb_store},
+    *store = (dv_mongo){.base = {.driver = &dv_mongodb_store},
                         .settings = settings,
                         .notes = notes,
                         .access = access,
-                        .link = {store}};
+                        .link = {.store = store}};
     if (dv_mongoc_load(&store->mongoc, err) && parse_url(store, url, err) &&
         set_password(store, err) && (store->base.name = name_of(store)) && greet(store, err))
         return &store->base;

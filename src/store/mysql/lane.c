@@ -87,7 +87,9 @@ dv_lane *dv_mysql_open_lane(dv_writer *base, size_t index, G_GNUC_UNUSED dv_erro
         .sender = {.writer = writer,
                    .sent = g_array_new(FALSE, FALSE, sizeof(size_t)),
                    .loading = writer->method == DV_MYSQL_STREAM ? dv_mysql_loading(writer) : NULL},
-        .mark = {index, index < writer->marks->len ? g_strdup(writer->marks->pdata[index]) : NULL},
+        .mark = {.lane = index,
+                 .saved =
+                     index < writer->marks->len ? g_strdup(writer->marks->pdata[index]) : NULL},
         .piece_rows = MAX_PIECE,
         .borrows = index == 0 && writer->job && !writer->store->plain};
     return (dv_lane *)lane;
