@@ -220,6 +220,18 @@ def test_an_unload_is_refused_again_only_in_another_submission(davit, url, files
     assert total(together(davit, *job, "two", "--connector.ifExists", "replace")) == 499
 
 
+def test_a_finished_unload_is_not_resumed_for_what_another_run_left(davit):
+    davit("load", "-t", "t", stdin=text_of(IDS[:5]))
+    job = ("unload", "-t", "t", "-url", "out", "--connector.ifExists", "replace",
+           "--executor.submission")
+    together(davit, *job, "one", shards=1)
+    davit.write("out/shard-0-of-1/_unfinished/1", "left by a killed run")
+    davit.script("delete from t where id = 3")
+    assert total(together(davit, *job, "two", shards=1)) == 4
+    davit("load", "-t", "back", "-url", "out")
+    assert davit.rows("select * from back order by id") == rows_of([0, 1, 2, 4])
+
+
 @pytest.mark.parametrize("job", [
     ("load", "-url", "in.csv"), ("copy", "-db", "sqlite:from.db", "--target.store.url",
                                  "sqlite:davit.db")], ids=lambda job: job[0])

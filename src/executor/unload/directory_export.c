@@ -332,9 +332,11 @@ static bool has_just_ended(const directory_export *self, const cJSON *document)
 static bool begin(directory_export *self, const dv_scan_traits *traits, dv_error *err)
 {
     const cJSON *document = dv_state_document(self->state);
-    bool resuming =
-        g_strcmp0(dv_json_text(document, "identity"), self->digest) == 0 &&
-        (self->directory->is_unfinished(self->directory) || has_just_ended(self, document));
+    /* Where it tells of a finished export, unfinished work in the directory is another run's. */
+    bool is_over = dv_json_text(document, "submission") && !dv_json_text(document, "step");
+    bool resuming = g_strcmp0(dv_json_text(document, "identity"), self->digest) == 0 &&
+                    ((!is_over && self->directory->is_unfinished(self->directory)) ||
+                     has_just_ended(self, document));
     bool way_is_made = resuming && !cJSON_IsTrue(cJSON_GetObjectItem(document, "replacing"));
     if (!way_is_made && !make_way(self, resuming, err))
         return false;
