@@ -12,7 +12,7 @@ typedef struct single_export {
     dv_state *state; /* Where a file that exists would be refused; else NULL. */
     char *claim;     /* Stands for the job and its step there. */
     char *submitted; /* And for the job and its submission, or NULL. */
-    const char *path;
+    const dv_output *output;
     dv_draft *draft; /* NULL for a stream, whose rows its outlet settles. */
     dv_manifest_file finished;
     bool has_file;
@@ -23,7 +23,7 @@ static dv_sink *create_file(dv_export *export, uint64_t *number, dv_error *err)
     single_export *single = (single_export *)export;
     *number = 1;
     return single->draft ? single->draft->sink(single->draft, err)
-                         : dv_stream_sink(single->path, err);
+                         : dv_stream_sink(single->output->path, err);
 }
 
 static bool accept_file(dv_export *export, const dv_delivery *delivery, G_GNUC_UNUSED dv_error *err)
@@ -46,11 +46,27 @@ static bool announce(single_export *single, dv_error *err)
     return dv_state_save(single->state, err);
 }
 
+/* Negative where there is no such file. */
+static int64_t size_of(const dv_output *output)
+{
+    struct stat status;
+    if (!output->destination)
+        return lstat(output->path, &status) == 0 ? status.st_size : -1;
+    dv_transport *transport = dv_destination_transport(output->destination);
+    g_auto(dv_file_info) entry = {0};
+    dv_error unreported; /* The draft asks again. */
+    bool known =
+        transport->stat(transport, dv_destination_path(output->destination), &entry, &unreported);
+    return known && entry.kind == DV_PLAIN_FILE ? entry.size : -1;
+}
+
 static bool end_export(dv_export *export, dv_ending ending, dv_error *err)
 {
     single_export *single = (single_export *)export;
     if (!single->draft || !single->has_file || ending == DV_ENDED_EARLY)
         return true;
+    if (ending == DV_ENDED_WITH_GAPS && size_of(single->output) >= 0)
+        return dv_fail(err, "some ranges could not be read, so the old file was not replaced");
     if ((single->state && !announce(single, err)) || !single->draft->publish(single->draft, err))
         return false;
     dv_settle_written(single->context->ledger, single->finished.rows, single->finished.bytes);
@@ -73,20 +89,6 @@ static void free_export(dv_export *export)
     g_free(single->claim);
     g_free(single->submitted);
     g_free(single);
-}
-
-/* Negative where there is no such file. */
-static int64_t size_of(const dv_output *output)
-{
-    struct stat status;
-    if (!output->destination)
-        return lstat(output->path, &status) == 0 ? status.st_size : -1;
-    dv_transport *transport = dv_destination_transport(output->destination);
-    g_auto(dv_file_info) entry = {0};
-    dv_error unreported; /* Opening the draft asks again. */
-    bool known =
-        transport->stat(transport, dv_destination_path(output->destination), &entry, &unreported);
-    return known && entry.kind == DV_PLAIN_FILE ? entry.size : -1;
 }
 
 /* Whether the file is the one that an earlier try was about to name, or named in this submission.
@@ -135,7 +137,7 @@ dv_export *dv_single_export(const dv_context *context, const dv_output *output,
                                          .end = end_export,
                                          .free = free_export},
                               .context = context,
-                              .path = output->path};
+                              .output = output};
     if (output->kind != DV_OUTPUT_FILE || open_draft(single, output, identity, err))
         return &single->export;
     free_export(&single->export);
