@@ -337,3 +337,20 @@ def test_connecting(davit, db, url, args, message):
 def test_no_part_of_a_password_is_taken_for_the_host_or_database(davit, start):
     result = davit("count", "-db", f"mongodb://{start}", "-t", "t", code=3)
     assert "store.url is not valid" in result.err and "s3cret" not in result.err
+
+
+@pytest.mark.parametrize("mode, left", [("update", [1] * 9), ("delete", [])])
+def test_a_key_that_the_server_cannot_read_does_not_hide_the_others(davit, db, mode, left):
+    db.app.t.insert_many([{"k": k, "v": 0} for k in range(9)])
+    documents = [{"k": k, "v": 1} for k in (*range(4), {"$undefined": True}, *range(4, 10))]
+    assert load(davit, db, documents, "--schema.mode", mode, "--schema.key", "[k]",
+                "--store.maxConnections", 1, code=1) == (9, 1, 1)
+    assert [document["v"] for document in db.app.t.find()] == left
+
+
+def test_a_command_that_the_server_cannot_read_is_sent_again_in_halves(davit, db):
+    documents = [{"n": n} for n in range(8)]
+    fail(db, "insert", {"times": 4}, errorCode=22)
+    assert load(davit, db, documents, "--store.maxConnections", 1, code=1) == (7, 1, 0)
+    assert sorted(document["n"] for document in db.app.t.find()) == list(range(1, 8))
+    assert davit.logged("*.bad").decode() == lines(documents[:1])

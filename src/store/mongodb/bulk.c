@@ -206,25 +206,43 @@ static dv_cell *keep(dv_arena *arena, dv_slice document)
     return cell;
 }
 
+static bool look_up_at_once(dv_mongo_bulk *bulk, const char *const *key, const dv_slice *documents,
+                            size_t count,
+                            uint64_t (*hash)(const char *const *key, dv_slice document),
+                            GHashTable *hashes, dv_error *err)
+{
+    g_autoptr(bson_t) filter = any_of(key, documents, count, &bulk->command);
+    mongoc_cursor_t *cursor = dv_mongo_find(&bulk->link, bulk->writer->table, filter,
+                                            BCON_NEW("batchSize", BCON_INT32(1000)), err);
+    if (!cursor)
+        return false;
+    dv_slice found;
+    bool ok;
+    while ((ok = dv_mongo_next(&bulk->link, cursor, &found, err)) && found.data)
+        g_hash_table_insert(hashes, GSIZE_TO_POINTER(hash(key, found)),
+                            bulk->keeps_found ? keep(bulk->keeps_found, found)
+                                              : hash_of_names(found));
+    bulk->writer->store->mongoc.cursor_destroy(cursor);
+    return ok;
+}
+
 bool dv_mongo_look_up(dv_mongo_bulk *bulk, const char *const *key, const dv_slice *documents,
                       size_t count, uint64_t (*hash)(const char *const *key, dv_slice document),
                       GHashTable *hashes, dv_error *err)
 {
-    bool ok = true;
-    for (size_t done = 0; ok && done < count; done += KEYS_PER_LOOK_UP) {
-        g_autoptr(bson_t) filter =
-            any_of(key, documents + done, MIN(count - done, KEYS_PER_LOOK_UP), &bulk->command);
-        mongoc_cursor_t *cursor = dv_mongo_find(&bulk->link, bulk->writer->table, filter,
-                                                BCON_NEW("batchSize", BCON_INT32(1000)), err);
-        if (!cursor)
-            return false;
-        dv_slice found;
-        while ((ok = dv_mongo_next(&bulk->link, cursor, &found, err)) && found.data)
-            g_hash_table_insert(hashes, GSIZE_TO_POINTER(hash(key, found)),
-                                bulk->keeps_found ? keep(bulk->keeps_found, found)
-                                                  : hash_of_names(found));
-        bulk->writer->store->mongoc.cursor_destroy(cursor);
+    if (count == 0)
+        return true;
+    if (count <= KEYS_PER_LOOK_UP) {
+        if (look_up_at_once(bulk, key, documents, count, hash, hashes, err))
+            return true;
+        /* A key that no filter can hold is in no document, and its own write says what is wrong. */
+        if (err->fault != DV_BAD_ROW || count == 1)
+            return err->fault == DV_BAD_ROW;
     }
-    /* A key that no filter can hold is in no document, and its own write says what is wrong. */
-    return ok || err->fault == DV_BAD_ROW;
+    size_t step = count > KEYS_PER_LOOK_UP ? KEYS_PER_LOOK_UP : (count + 1) / 2;
+    for (size_t done = 0; done < count; done += step)
+        if (!dv_mongo_look_up(bulk, key, documents + done, MIN(count - done, step), hash, hashes,
+                              err))
+            return false;
+    return true;
 }
