@@ -1,5 +1,5 @@
-/* Preloaded, it fails one call: the FAIL_AT-th of FAIL_KIND, which is `allocation` or `write`. With
- * FAIL_AT=0 it fails none, and prints how many there were. */
+/* Preloaded, it fails one call: the FAIL_AT-th of FAIL_KIND, which is `allocation`, `read` or
+ * `write`. With FAIL_AT=0 it fails none, and prints how many there were. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +24,9 @@ __attribute__((constructor)) static void start(void)
 {
     const char *at = getenv("FAIL_AT"), *name = getenv("FAIL_KIND");
     failing = at ? strtol(at, NULL, 10) : 0;
-    kind = name && strcmp(name, "write") == 0 ? ENOSPC : ENOMEM;
+    kind = !name || strcmp(name, "allocation") == 0 ? ENOMEM
+           : strcmp(name, "read") == 0              ? EIO
+                                                    : ENOSPC;
 }
 
 __attribute__((destructor)) static void finish(void)
@@ -56,6 +58,8 @@ FAILING(void *, realloc, (void *old, size_t size), (old, size), size ? ENOMEM : 
 FAILING(void *, aligned_alloc, (size_t unit, size_t size), (unit, size), ENOMEM, NULL)
 FAILING(int, posix_memalign, (void **to, size_t unit, size_t size), (to, unit, size), ENOMEM,
         ENOMEM)
+
+FAILING(ssize_t, pread64, (int fd, void *to, size_t size, off64_t at), (fd, to, size, at), EIO, -1)
 
 /* Messages must get through, and a thread's wake-up cannot find the disk full. */
 static int disk_full(int fd)

@@ -47,6 +47,33 @@ def test_a_counter_with_no_clear_answer_is_in_doubt_and_never_doubled(davit, cql
     assert cql("SELECT n FROM t") == [(6,)]
 
 
+UNAVAILABLE = error(0x1000, "Cannot achieve consistency level", struct.pack(">Hii", 1, 1, 0))
+UNAUTHORIZED = error(0x2100, "No MODIFY permission")
+
+
+@pytest.mark.parametrize("fault, batch, tries", [
+    (UNAVAILABLE, 1, 1), (error(0x2200, "Batch too large"), 4, 1), (UNAUTHORIZED, 1, 2)],
+    ids=["unavailable", "refused-batch", "unauthorized"])
+def test_a_counter_that_was_turned_away_is_sent_once_more(davit, cql, fault, batch, tries):
+    cql("CREATE TABLE t (id int PRIMARY KEY, n counter)")
+    davit.write("in.csv", "id,n\n" + "".join(f"{n % 2},{1 << n}\n" for n in range(24)))
+    with Proxy(cql.host, lambda request: fault if request.number == 2 else None) as proxy:
+        load = ("load", "-url", "in.csv", "-h", proxy.address, "-k", cql.name, "-t", "t",
+                "--batch.maxBatchSize", batch)
+        if tries == 2:
+            assert davit.summary(*load, code=3)["written"] < 24
+        assert davit.summary(*load)["written"] == 24
+    assert sorted(cql("SELECT id, n FROM t")) == [(0, 0x555555), (1, 0xaaaaaa)]
+
+
+def test_a_refused_read_is_never_passed_over(davit, cql):
+    cql("CREATE TABLE t (id int PRIMARY KEY)", "INSERT INTO t (id) VALUES (1)")
+    with Proxy(cql.host, lambda request: UNAUTHORIZED if request.number == 0 else None) as proxy:
+        davit("unload", "-h", proxy.address, "-k", cql.name, "-t", "t", "-url", "out",
+              "--executor.onUnreadableRange", "continue", code=3)
+    assert not (davit.dir / "out/_manifest").exists()
+
+
 def test_a_damaged_page_is_read_again(davit, cql):
     cql("CREATE TABLE t (id int PRIMARY KEY)")
     davit("load", *cql.table(), stdin="id\n" + "".join(f"{n}\n" for n in range(200)))

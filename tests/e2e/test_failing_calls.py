@@ -1,5 +1,5 @@
-"""Whichever allocation or write of a small job fails, the run ends cleanly, and the same command
-then finishes rightly. A sample of them is tried; `make check-failures` tries every one."""
+"""Whichever allocation, read or write of a small job fails, the run ends cleanly, and the same
+command then finishes rightly. A sample of them is tried; `make check-failures` tries all."""
 
 import gzip
 import os
@@ -11,11 +11,15 @@ from pathlib import Path
 import pytest
 
 from harness import ENVIRONMENT, Davit
+from scalardb_tables import sqlite_table
 
 SAMPLE = int(os.environ.get("FAILURES", 12))
 ROWS = [(n, f"note {n}") for n in range(20)]
 CSV = b"id,note\n" + b"".join(f"{n},{note}\n".encode() for n, note in ROWS)
 TABLE = "create table t (id integer, note text) strict"
+FILLED = f"{TABLE}; insert into t values {', '.join(map(str, ROWS))}"
+FAILURES = {"allocation": (5, "out of memory"), "write": (3, "space|full|I/O"),
+            "read": (3, "Input/output|I/O|malformed")}
 
 
 class Load:
@@ -40,12 +44,105 @@ class Unload:
     repeated = "not empty"
 
     def prepare(self, davit):
-        davit.script(f"{TABLE}; insert into t values {', '.join(map(str, ROWS))}")
+        davit.script(FILLED)
 
     def check(self, davit):
         manifest, data = sorted((davit.dir / "out").iterdir())
         assert manifest.name == "_manifest" and data.name in manifest.read_text()
         assert gzip.decompress(data.read_bytes()) == CSV
+
+
+class Replace(Load):
+    command = *Load.command, "--schema.replace", "true"
+
+    def prepare(self, davit):
+        super().prepare(davit)
+        davit.script("insert into t values (-1, 'old')")
+
+    def check(self, davit):
+        assert davit.rows("select * from t order by id") == ROWS
+
+
+class Tables(Load):
+    command = "load", "-url", "in.csv.gz", "--schema.tables", "[{table: t}, {table: u}]"
+
+    def prepare(self, davit):
+        super().prepare(davit)
+        davit.script(TABLE.replace(" t ", " u "))
+
+    def check(self, davit):
+        for table in "tu":
+            assert davit.rows(f"select * from {table} order by id") == ROWS
+
+
+class ScalarDB(Load):
+    """Commits in two phases. A row that is written twice is rejected."""
+    table = "-db", "scalardb:scalardb.properties", "-k", "ns", "-t", "t"
+    command = "load", "-url", "in.csv.gz", *table, "--store.scalardb.mode", "TRANSACTION"
+
+    def prepare(self, davit):
+        super().prepare(davit)
+        sqlite_table(davit.dir, "ns.t", "id INT, note TEXT", "id")
+
+    def check(self, davit):
+        assert davit("unload", *self.table).stdout == CSV
+
+
+class Copy(Unload):
+    command = "copy", "-t", "t", "--target.store.url", "sqlite:to.db"
+    repeated = "already"
+
+    def check(self, davit):
+        assert davit.rows("select * from t order by id", "to.db") == ROWS
+
+
+class Bulkload:
+    command = ("load", "-url", "in.csv", "-t", "t", "--store.writeMode", "bulkload",
+               "--store.bulkload.schemaFile", "schema.cql", "--store.bulkload.compression", "none")
+    code = 0
+    repeated = "already"
+
+    def prepare(self, davit):
+        davit.write("schema.cql", "CREATE TABLE shop.t (id int PRIMARY KEY, note text)")
+        davit.write("in.csv", CSV)
+
+    def check(self, davit):
+        """Cassandra merges a file that is written twice."""
+        files = list(davit.dir.glob("bulkload/shop/*/*-Data.db"))
+        assert files and all(path.read_bytes().count(b"note ") == len(ROWS) for path in files)
+
+
+class NewExport(Unload):
+    """Takes the place of an export with other partitions."""
+    command = ("unload", "-t", "t", "-url", "out", "--connector.partitionBy", "[note]",
+               "--connector.ifExists", "replace")
+
+    def prepare(self, davit):
+        davit.script(f"{TABLE}; insert into t values (1, 'a'), (2, 'old')")
+        davit(*self.command)
+        shutil.rmtree(davit.dir / "logs")
+        davit.script("delete from t; insert into t values (3, 'a'), (4, 'b')")
+
+    def check(self, davit):
+        assert (davit.dir / "out/_manifest").exists()
+        assert sorted((path.parent.name, path.read_text()) for path in davit.dir.glob("out/*/*")
+                      ) == [("note=a", "id\n3\n"), ("note=b", "id\n4\n")]
+
+
+class Increment(Unload):
+    command = ("unload", "-t", "t", "-url", "out", "--job.incremental", "column",
+               "--job.cursor", "id", "--job.state", "state")
+
+    def prepare(self, davit):
+        davit.script(f"{FILLED}; delete from t where id >= 10")
+        davit(*self.command)
+        shutil.rmtree(davit.dir / "logs")
+        davit.script(f"drop table t; {FILLED}")
+
+    def check(self, davit):
+        davit(*self.command)
+        davit("load", "-url", "out", "--connector.recursive", "true", "-t", "back")
+        assert davit.rows("select id, note from back order by id") == ROWS
 
 
 @pytest.fixture(scope="session")
@@ -60,11 +157,13 @@ class Trials:
     def __init__(self, job, kind, shim, directory):
         self.job = job
         self.original, self.davit = Davit(directory / "original"), Davit(directory / "trial")
-        self.original.dir.mkdir()
-        job.prepare(self.original)
+        # Saved progress knows a job by its paths.
+        self.davit.dir.mkdir()
+        job.prepare(self.davit)
+        self.davit.dir.rename(self.original.dir)
         self.env = {"LD_PRELOAD": str(shim), "FAIL_KIND": kind,
                     "ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
-        self.failure = (5, "out of memory") if kind == "allocation" else (3, "space|full|I/O")
+        self.failure = FAILURES[kind]
         self.untouched = False
 
     def run(self, n):
@@ -92,12 +191,16 @@ class Trials:
         return failed
 
 
-@pytest.mark.parametrize("job", [Load(), Unload()], ids=["load", "unload"])
-@pytest.mark.parametrize("kind", ["write", "allocation"])
+@pytest.mark.parametrize("job, kind", [
+    *((job, kind) for job in (Load, Unload) for kind in FAILURES),
+    *((job, "write")
+      for job in (Replace, Tables, ScalarDB, Copy, Bulkload, NewExport, Increment)),
+    (Copy, "read"), (Bulkload, "read")])
 def test_a_failed_call_ends_cleanly_and_the_next_run_finishes(job, kind, shim, tmp_path):
-    trials = Trials(job, kind, shim, tmp_path)
+    trials = Trials(job(), kind, shim, tmp_path)
     count = trials.count()
-    chosen = range(count, 0, -max(count // SAMPLE, 1) if SAMPLE else -1)
+    sample = SAMPLE if job in (Load, Unload) and kind != "read" else (SAMPLE + 2) // 3
+    chosen = range(count, 0, -max(count // sample, 1) if sample else -1)
     failed, wrong = 0, []
     for n in chosen:
         try:

@@ -458,3 +458,13 @@ def test_the_lindorm_profile_sends_only_inserts(davit, db):
                "SET NAMES", "SET GLOBAL general_log")
     assert [text for text in sent if not text.startswith(allowed) or ";" in text] == []
     assert len(sent) < 40
+
+
+@pytest.mark.usefixtures("either_way")
+def test_constants_are_kept_among_rejects(davit, db):
+    db.sql("CREATE TABLE t (id int PRIMARY KEY, c text, n int)")
+    mapping = r"id = id, (text)'a\n''b' = c, (int)7 = n"
+    davit.write("job.conf", f'davit.schema.mapping = """{mapping}"""')
+    assert load(davit, db, lines("id", zip([*range(200), 5, *range(200, 400)])), "-f", "job.conf",
+                code=1) == (400, 1, 0)
+    assert db.sql("SELECT c, n, count(*) FROM t GROUP BY c, n") == [("a\\n'b", 7, 400)]

@@ -119,6 +119,16 @@ def test_many_partitions_are_written_at_once(davit, s3, new):
     assert sorted(davit.rows("SELECT * FROM u")) == sorted(davit.rows("SELECT * FROM t"))
 
 
+def test_rows_that_waited_on_disk_keep_their_place_in_a_part(davit, s3, new):
+    davit.script("""CREATE TABLE t (k INTEGER, v TEXT);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1200)
+        INSERT INTO t SELECT 1, 'x' || hex(randomblob(5000)) FROM n""")
+    davit("unload", "-t", "t", "-url", f"s3://data/{new}", "--connector.partitionBy", "[k]",
+          "--executor.maxMemory", "16MiB", env=s3.env)
+    lines = s3.get(f"{new}/k=1/output-000001.csv").decode().splitlines()
+    assert list(zip(lines[1:])) == davit.rows("SELECT v FROM t")
+
+
 @pytest.mark.parametrize("name", ["a.csv", "out"])
 def test_a_failed_upload_leaves_no_parts(davit, s3, new, name):
     fill(davit, 2000)

@@ -488,3 +488,14 @@ def test_statements_go_on_after_those_that_lasted(job, statements, first_again):
     job.script("create table later (id)")
     assert f"from statement {first_again} of job.sql" in job("run", "job.conf").err
     assert job.rows("select * from t, later") == [(2, "a", 1)]
+
+
+def test_a_file_that_shrinks_while_it_is_read_is_no_success(davit):
+    davit.script("create table t (id integer, v text)")
+    source = davit.write("in.csv", "id,v\n" + f"1,{'v' * 997}\n" * 20_000)
+    with davit.start("load", "-url", "in.csv", "-t", "t", "--executor.maxPerSecond", 10_000,
+                     "--executor.maxMemory", "16MiB") as process:
+        eventually(lambda: list(davit.dir.glob("davit.db-journal")) or davit.rows(
+            "select 1 from t limit 1"))
+        os.truncate(source, len("id,v\n") + 1000 * 15_000)
+        assert process.wait() == 3 and b"became shorter" in process.stderr.read()

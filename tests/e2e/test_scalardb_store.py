@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from harness import PROGRAM
+from harness import PROGRAM, eventually
 from scalardb_tables import sqlite_table
 
 TABLE = ["-db", "scalardb:scalardb.properties", "-k", "ns", "-t", "t"]
@@ -240,3 +240,27 @@ def test_large_old_values_are_read_a_few_at_a_time(davit):
 
     make(davit)
     assert peak(800) - peak(300) < 16
+
+
+def test_an_unload_that_passes_over_pending_rows_goes_on_from_its_last_row(davit):
+    make(davit)
+    load(davit, [{"id": key} for key in range(600)])
+    davit.script("""UPDATE "ns$t" SET tx_id = 'gone', tx_state = 1 WHERE id % 3 = 0""",
+                 "scalardb.db")
+    command = "unload", *TABLE, "-url", "out", "-m", "id", "-maxRecords", 50
+    with davit.start(*command, "--executor.maxPerSecond", 200) as process:
+        eventually(lambda: list(davit.dir.glob("out/*.csv")))
+        process.terminate()
+        assert process.wait() == 4
+    davit(*command)
+    found = [key for path in davit.dir.glob("out/*.csv") for key in path.read_text().split()[1:]]
+    assert sorted(map(int, found)) == [key for key in range(600) if key % 3]
+
+
+def test_keys_that_are_doubles_find_their_own_rows(davit):
+    make(davit, "id DOUBLE, n INT")
+    keys = [-1.7976931348623157e308, 5e-324, 2.2250738585072014e-308, 0.1, 0.10000000000000002]
+    load(davit, [{"id": key, "n": -1} for key in keys])
+    records = [{"id": key, "n": n} for n, key in enumerate(keys)]
+    assert load(davit, records, "--schema.mode", "update") == (len(keys), 0)
+    assert rows(davit, "id, n") == [(key, n) for n, key in enumerate(keys)]

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import lzma
 import os
 import random
 import resource
@@ -432,3 +433,18 @@ def test_scan_with_no_key_starts_again(davit):
     assert named_files(davit) == []
     assert not unload(davit, "-maxRecords", 400)["warnings"]
     assert exported(davit) == rows
+
+
+@pytest.mark.parametrize("more, read", [
+    (("-maxRecords", 700), bytes),
+    (("--connector.compression", "lzma", "--executor.maxMemory", "16MiB"), lzma.decompress)],
+    ids=["full", "no-room"])
+def test_a_partition_goes_on_in_another_file(davit, more, read):
+    davit.script("""CREATE TABLE t (k INTEGER, v TEXT);
+        WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 6000)
+        INSERT INTO t SELECT i % 2, printf('%.1000c%d', 'v', i) FROM n""")
+    davit("unload", "-t", "t", "-url", "out", "--connector.partitionBy", "[k]", *more)
+    for k in 0, 1:
+        files = sorted(davit.dir.glob(f"out/k={k}/*"))
+        found = [line for path in files for line in read(path.read_bytes()).decode().split()[1:]]
+        assert len(files) > 1 and list(zip(found)) == davit.rows(f"SELECT v FROM t WHERE k = {k}")
