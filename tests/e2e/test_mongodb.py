@@ -354,3 +354,11 @@ def test_a_command_that_the_server_cannot_read_is_sent_again_in_halves(davit, db
     assert load(davit, db, documents, "--store.maxConnections", 1, code=1) == (7, 1, 0)
     assert sorted(document["n"] for document in db.app.t.find()) == list(range(1, 8))
     assert davit.logged("*.bad").decode() == lines(documents[:1])
+
+
+def test_a_read_that_is_refused_midway_is_never_passed_over(davit, db):
+    db.app.t.insert_many([{"_id": n, "v": "v" * 2**20} for n in range(17)])
+    fail(db, "getMore", {"times": 1}, errorCode=13)
+    unload(davit, db, "-url", "out", "-c", "bson", "--executor.onUnreadableRange", "continue",
+           "--store.maxConnections", 1, code=3)
+    assert not (davit.dir / "out/_manifest").exists()

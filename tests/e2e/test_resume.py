@@ -16,7 +16,7 @@ import jsonschema
 import pytest
 
 from campaign.rounds import tampering
-from harness import ROOT, Davit
+from harness import ROOT, Davit, eventually
 from sources import tar
 
 LOAD = ("load", "-url", "in.csv", "-t", "t", "-maxErrors", -1)
@@ -499,3 +499,21 @@ def test_a_file_that_shrinks_while_it_is_read_is_no_success(davit):
             "select 1 from t limit 1"))
         os.truncate(source, len("id,v\n") + 1000 * 15_000)
         assert process.wait() == 3 and b"became shorter" in process.stderr.read()
+
+
+@pytest.mark.parametrize("text, words", [('{"phase": "fini', "is damaged"),
+                                         ('{"version": 999}', "later davit")])
+def test_progress_that_cannot_be_read_is_not_taken_for_none(davit, text, words):
+    davit.write("in.csv", "id\n1\n")
+    davit("load", "-url", "in.csv", "-t", "t")
+    next(davit.dir.glob("logs/state/load-*.json")).write_text(text)
+    assert words in davit("load", "-url", "in.csv", "-t", "t", code=3).err
+    assert davit.rows("select id from t") == [(1,)]
+
+
+def test_a_summary_that_cannot_be_written_is_no_success(davit):
+    davit.write("in.csv", "id\n1\n")
+    with open("/dev/full", "wb") as full:
+        davit("load", "-url", "in.csv", "-t", "t", "--json", stdout=full, code=3)
+    davit("load", "-url", "in.csv", "-t", "t")
+    assert davit.rows("select id from t") == [(1,)]
