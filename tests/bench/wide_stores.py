@@ -43,7 +43,8 @@ def duckdb_reading(shape: Shape, files: Path) -> Command:
     return ["duckdb", "-csv", "-noheader", "-c",
             "SET autoinstall_known_extensions = false; SELECT count(COLUMNS(*)) FROM "
             f"read_csv('{pattern}', header = true, auto_detect = false, columns = {types}, "
-            f"timestampformat = '%-d %b %Y %H:%M:%S %z', ignore_errors = {shape.spoiled})"]
+            f"escape = '\"', timestampformat = '%-d %b %Y %H:%M:%S %z', "
+            f"ignore_errors = {shape.spoiled})"]
 
 
 class Store(ABC):

@@ -561,3 +561,14 @@ def test_lindorm_reader(davit, arrow, suffix):
     reader = {"filePath": f"{suffix}/", "column": NAMES}
     davit("load", *lindorm_job(davit, reader), "-db", "sqlite:davit.db")
     assert davit.rows("select * from xxx") == ROWS
+
+
+def test_many_columns_share_the_memory_for_dictionaries(davit, arrow):
+    columns = ", ".join(f"c{n} integer" for n in range(160))
+    values = ", ".join(f"n * 7919 + {n}" for n in range(160))
+    davit.script(f"create table t ({columns}); with recursive s(n) as (select 1 union all "
+                 f"select n + 1 from s where n < 9000) insert into t select {values} from s")
+    davit("unload", "-t", "t", "-url", "a.parquet", "--connector.compression", "none")
+    assert arrow("read('a.parquet')['c7'].to_pylist()") == [n * 7919 + 7 for n in range(1, 9001)]
+    chunk = arrow("pq.read_metadata('a.parquet').row_group(0).column(7).to_dict()")
+    assert 0 < chunk["data_page_offset"] - chunk["dictionary_page_offset"] < 40_000

@@ -162,7 +162,7 @@ static double window_seconds(const dv_write_traits *traits)
 
 static void size_windows(dispatch *d)
 {
-    size_t taken = 0;
+    size_t taken = dv_reader_memory(d->all->tables->reader);
     bool reordered = false, sorted = false;
     d->window_seconds = G_MAXDOUBLE;
     d->window_rows = d->throttled ? 1 : UINT32_MAX / 2;

@@ -480,6 +480,11 @@ const GArray *dv_reader_stretches(const dv_reader *reader)
     return reader->stretches.all;
 }
 
+size_t dv_reader_memory(const dv_reader *reader)
+{
+    return reader->reading.table ? dv_table_pass_memory(reader->reading.table) : 0;
+}
+
 uint64_t dv_reader_count(const dv_reader *reader)
 {
     return reader->next_record + dv_digest_place(reader->digest).skipped;

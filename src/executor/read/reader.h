@@ -57,5 +57,7 @@ bool dv_reader_catch_up(dv_reader *reader, uint64_t first, const dv_place *place
 
 /* Of dv_stretch: where the records so far came from. */
 const GArray *dv_reader_stretches(const dv_reader *reader);
+/* What it takes of executor.maxMemory besides its chunks. */
+size_t dv_reader_memory(const dv_reader *reader);
 /* Records so far, the skipped ones included. */
 uint64_t dv_reader_count(const dv_reader *reader);

@@ -124,12 +124,17 @@ static void clear_work(void *work)
     (void)work;
 }
 
+size_t dv_table_pass_memory(const dv_table_source *source)
+{
+    return (size_t)dv_setting_integer(source->context->settings, "executor.maxMemory") / 8;
+}
+
 static void *run_strand(void *argument)
 {
     strand *own = argument;
     dv_table_pass *pass = own->pass;
     const dv_context *context = pass->source->context;
-    size_t budget = (size_t)dv_setting_integer(context->settings, "executor.maxMemory");
+    size_t memory = dv_table_pass_memory(pass->source);
     dv_scan_job job = {.driver = pass->filtered ? pass->source->filter.driver
                                                 : pass->source->store->driver,
                        .scan = pass->filtered ? pass->filtered : pass->scan,
@@ -140,7 +145,7 @@ static void *run_strand(void *argument)
                        .threads = own->cursors + (own->cursors > 1),
                        .outlets = 1,
                        .ordered = true,
-                       .memory = MIN(own->cursors * READ_AHEAD_PER_CURSOR, budget / 8)};
+                       .memory = MIN(own->cursors * READ_AHEAD_PER_CURSOR, memory)};
     dv_consumer consumer = {own, sizeof(prepared), prepare, take, clear_work};
     dv_error err;
     bool ok = dv_run_scan(&job, &consumer, &err);

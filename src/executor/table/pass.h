@@ -5,6 +5,9 @@
 #include "executor/read/reader.h"
 #include "executor/table/table.h"
 
+/* The part of executor.maxMemory for rows that are read ahead. */
+size_t dv_table_pass_memory(const dv_table_source *source);
+
 dv_table_pass *dv_table_pass_start(dv_table_source *source, dv_error *err);
 /* Accepts NULL. */
 void dv_table_pass_stop(dv_table_pass *pass);

@@ -22,6 +22,13 @@ namespace
 
 constexpr int64_t READ_BUFFER_BYTES = 128 << 10;
 
+/* Every column builds a dictionary and a page at once, in several times their size of memory. So
+ * past 16 columns they get smaller. */
+int64_t column_share(int64_t bytes, const arrow::Schema &schema)
+{
+    return std::max<int64_t>(bytes * 16 / std::max(schema.num_fields(), 16), 4 << 10);
+}
+
 /* A file that davit opens and closes. */
 template <class Base> class Borrowed : public Base
 {
@@ -362,7 +369,9 @@ dv_arrow_writer *dv_arrow_new_writer(const dv_file_request *request, ArrowSchema
         }
         parquet::WriterProperties::Builder options;
         options.compression(codec)->enable_page_checksum()->enable_store_decimal_as_integer();
-        options.max_row_group_length(INT64_MAX)->dictionary_pagesize_limit(256 << 10);
+        options.max_row_group_length(INT64_MAX);
+        options.dictionary_pagesize_limit(column_share(256 << 10, *writer->schema));
+        options.data_pagesize(column_share(1 << 20, *writer->schema));
         return parquet::arrow::FileWriter::Open(
                    *writer->schema, arrow::default_memory_pool(), writer->output, options.build(),
                    parquet::ArrowWriterProperties::Builder().store_schema()->build())
