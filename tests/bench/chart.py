@@ -1,4 +1,4 @@
-"""Draws docs/performance.svg from the rows of docs/performance.md whose peer is another tool."""
+"""Draws docs/performance.svg from the rows of docs/performance.md whose target is above 1x."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ def main() -> None:
     rows = compared_rows()
     places = range(len(rows))
     figure = Figure(figsize=(10, 1 + 0.25 * len(rows)), layout="constrained")
-    axes = figure.add_subplot(xscale="log", xlim=(1, 150), ylim=(len(rows) - 0.4, -0.6))
+    axes = figure.add_subplot(xscale="log", xlim=(1, 400), ylim=(len(rows) - 0.4, -0.6))
     axes.barh(places, [times(row["Ratio"]) for row in rows],
               color=["#7fb2d6" if row["Met"] == "yes" else "#f0b67f" for row in rows])
     axes.plot([times(row["Target"]) for row in rows], places, "k|", markersize=12)
