@@ -162,7 +162,9 @@ class Trials:
         job.prepare(self.davit)
         self.davit.dir.rename(self.original.dir)
         self.env = {"LD_PRELOAD": str(shim), "FAIL_KIND": kind,
-                    "ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"] + ":verify_asan_link_order=0"}
+                    "ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
+                    # Out of memory, davit ends at once, without joining its threads.
+                    "TSAN_OPTIONS": ENVIRONMENT["TSAN_OPTIONS"] + ":report_thread_leaks=0"}
         self.failure = FAILURES[kind]
         self.untouched = False
 
@@ -209,4 +211,5 @@ def test_a_failed_call_ends_cleanly_and_the_next_run_finishes(job, kind, shim, t
             wrong.append(f"{kind} {n} of {count}: {problem}")
     print(f"{len(chosen)} of {count} tried, of which {failed} failed the run")
     assert not wrong, "\n".join(wrong[:20])
-    assert failed > len(chosen) / 4
+    # Some calls are a sanitizer's own, or only write the log.
+    assert failed >= max(len(chosen) // 4, 1)
