@@ -111,6 +111,9 @@ typedef struct dv_scan_traits {
     size_t cursors; /* How many are worth using at once. */
     bool ordered;   /* Ranges are small, and users expect their rows in this order. */
     bool resumable; /* `rest` works. */
+    /* Optional: whether a range that an earlier run saved may now mean other rows, judged by one
+     * of this scan's. */
+    bool (*is_outdated)(const char *saved, const char *planned);
 } dv_scan_traits;
 
 /* The ends of a copy, in two stores with one title that may be two ways into one database. */

@@ -343,19 +343,28 @@ def test_an_unload_sees_one_snapshot(davit):
     assert (process.returncode, len(versions), set(versions)) == (0, 100_000, {b"0"})
 
 
-def test_an_unload_does_not_resume_over_renumbered_rows(davit):
+@pytest.mark.parametrize("replacing", [False, True])
+@pytest.mark.parametrize("change, first", [("DELETE FROM t WHERE id < 100; VACUUM", 100),
+                                           ("CREATE TABLE other (id)", 1)])
+def test_an_unload_starts_again_where_rows_may_be_renumbered(davit, change, first, replacing):
     davit.script("""CREATE TABLE t (id INT);
         INSERT INTO t WITH n(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM n LIMIT 100000)
           SELECT k FROM n""")
-    arguments = ("unload", "-t", "t", "-url", "out", "-maxRecords", 500)
-    with davit.start(*arguments, "--executor.maxPerSecond", 5000) as process:
-        while process.poll() is None and not any(davit.dir.glob("out/*.csv")):
+    arguments = ("unload", "-t", "t", "-url", "out", "-maxRecords", 5000)
+    if replacing:
+        davit(*arguments)
+        arguments += "--connector.ifExists", "replace"
+    second_file = "out/_unfinished/*2*" if replacing else "out/*.csv"
+    with davit.start(*arguments, "--executor.maxPerSecond", 20000) as process:
+        while process.poll() is None and not any(davit.dir.glob(second_file)):
             time.sleep(0.005)
         process.send_signal(signal.SIGINT)
         process.communicate(timeout=60)
     assert process.returncode == 4
-    davit.script("DELETE FROM t WHERE id < 100; VACUUM")
-    assert "VACUUM" in davit(*arguments, code=3).err
+    davit.script(change)
+    assert "Starting again" in davit(*arguments).err
+    assert sorted(int(line) for file in davit.dir.glob("out/*.csv")
+                  for line in file.read_text().split()[1:]) == list(range(first, 100_001))
 
 
 OLD, NEW = [(1, "old"), (2, "old")], [(1, "new"), (3, "new")]

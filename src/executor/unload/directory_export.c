@@ -329,6 +329,34 @@ static bool has_just_ended(const directory_export *self, const cJSON *document)
     return there;
 }
 
+static bool is_outdated(const cJSON *document, const dv_scan_traits *traits)
+{
+    const char *rest =
+        cJSON_GetStringValue(cJSON_GetArrayItem(cJSON_GetObjectItem(document, "ranges"), 0));
+    return traits->is_outdated && rest && traits->ranges[0] &&
+           traits->is_outdated(rest, traits->ranges[0]);
+}
+
+/* Removes the files that an unfinished run has named. One that replaces an export has named none.
+ */
+static bool give_up(directory_export *self, const cJSON *document, dv_error *err)
+{
+    dv_note(self->context->notes, DV_WARNING,
+            "Starting again, since the table's rows may have been renumbered after this unload "
+            "began. Its earlier files are removed.");
+    if (cJSON_IsTrue(cJSON_GetObjectItem(document, "replacing")))
+        return true;
+    dv_manifest *saved = dv_manifest_from_json(cJSON_GetObjectItem(document, "manifest"), err);
+    bool ok = saved != NULL;
+    for (size_t i = 0; ok && i < saved->files->len; i++) {
+        const dv_manifest_file *file = dv_manifest_at(saved, i);
+        ok = self->directory->size_of(self->directory, file->path) != (int64_t)file->bytes ||
+             self->directory->remove(self->directory, file->path, err);
+    }
+    dv_manifest_free(saved);
+    return ok;
+}
+
 static bool begin(directory_export *self, const dv_scan_traits *traits, dv_error *err)
 {
     const cJSON *document = dv_state_document(self->state);
@@ -337,6 +365,11 @@ static bool begin(directory_export *self, const dv_scan_traits *traits, dv_error
     bool resuming = g_strcmp0(dv_json_text(document, "identity"), self->digest) == 0 &&
                     ((!is_over && self->directory->is_unfinished(self->directory)) ||
                      has_just_ended(self, document));
+    if (resuming && is_outdated(document, traits)) {
+        if (!give_up(self, document, err))
+            return false;
+        resuming = false;
+    }
     bool way_is_made = resuming && !cJSON_IsTrue(cJSON_GetObjectItem(document, "replacing"));
     if (!way_is_made && !make_way(self, resuming, err))
         return false;

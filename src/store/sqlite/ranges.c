@@ -28,6 +28,14 @@ bool dv_rowid_range_parse(const char *text, dv_rowid_range *range, dv_error *err
            dv_fail(err, "expected a range of rowids such as 1..100@0, and found %s", text);
 }
 
+bool dv_rowid_range_is_outdated(const char *saved, const char *planned)
+{
+    dv_rowid_range then = {0}, now = {0};
+    dv_error ignored;
+    return dv_rowid_range_parse(saved, &then, &ignored) &&
+           dv_rowid_range_parse(planned, &now, &ignored) && then.numbering != now.numbering;
+}
+
 bool dv_sqlite_numbering(sqlite3 *db, const dv_table *table, int64_t *numbering, dv_error *err)
 {
     *numbering = 0;

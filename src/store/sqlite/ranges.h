@@ -18,3 +18,4 @@ bool dv_sqlite_plan_ranges(sqlite3 *db, const dv_table *table, int64_t rows, GPt
 /* The caller frees it. */
 char *dv_rowid_range_text(dv_rowid_range range);
 bool dv_rowid_range_parse(const char *text, dv_rowid_range *range, dv_error *err);
+bool dv_rowid_range_is_outdated(const char *saved, const char *planned);

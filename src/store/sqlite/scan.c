@@ -103,7 +103,8 @@ dv_scan *dv_sqlite_open_scan(dv_store *base, const dv_read_plan *plan, size_t th
                                .ranges = (const char *const *)scan->ranges->pdata,
                                .cursors = scan->idle->len,
                                .ordered = true,
-                               .resumable = scan->reading.rowid};
+                               .resumable = scan->reading.rowid,
+                               .is_outdated = dv_rowid_range_is_outdated};
     return (dv_scan *)scan;
 }
 
