@@ -111,9 +111,9 @@ typedef struct dv_scan_traits {
     size_t cursors; /* How many are worth using at once. */
     bool ordered;   /* Ranges are small, and users expect their rows in this order. */
     bool resumable; /* `rest` works. */
-    /* Optional: whether a range that an earlier run saved may now mean other rows, judged by one
-     * of this scan's. */
-    bool (*is_outdated)(const char *saved, const char *planned);
+    /* Optional: why a range that an earlier run saved may now mean other rows, judged by one of
+     * this scan's; or NULL. */
+    const char *(*why_outdated)(const char *saved, const char *planned);
 } dv_scan_traits;
 
 /* The ends of a copy, in two stores with one title that may be two ways into one database. */
@@ -196,9 +196,8 @@ struct dv_store_driver {
 
     dv_lane *(*open_lane)(dv_writer *writer, size_t index, dv_error *err);
     /* Applies rows in order, in the open transaction or a new one. Succeeds with an outcome in
-     * each row. Or fails for all of them: with DV_BAD_ROW if one is bad but it cannot tell which,
-     * when none is applied and the transaction goes on; otherwise the transaction is lost. A store
-     * that is not transactional fails so only when the run must end, and has then marked the rows
+     * each row, having found the bad ones itself. Or fails, and the transaction is lost. A store
+     * that is not transactional fails only when the run must end, and has then marked the rows
      * that are not done. */
     bool (*write)(dv_lane *lane, dv_write *write, dv_error *err);
     /* Begins a transaction by deleting the rows that the plan replaces. NULL if it cannot. */

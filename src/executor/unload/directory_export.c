@@ -45,13 +45,38 @@ static dv_sink *create_file(dv_export *export, uint64_t *number, dv_error *err)
     return self->directory->create(self->directory, *number, err);
 }
 
+/* Whether it is there at its size: under its name, or under its number. */
+static bool is_named(const directory_export *self, size_t file)
+{
+    const dv_manifest_file *entry = dv_manifest_at(self->manifest, file);
+    return self->directory->size_of(self->directory, entry->path) == (int64_t)entry->bytes;
+}
+
+static bool is_waiting(const directory_export *self, size_t file)
+{
+    return self->directory->size_of_waiting(self->directory, number_of(self, file)) ==
+           (int64_t)dv_manifest_at(self->manifest, file)->bytes;
+}
+
+static bool fail_lost(const directory_export *self, size_t file, dv_error *err)
+{
+    return dv_fail(err,
+                   "%s/%s, which this unload had finished, is missing or has changed; put it "
+                   "back, or remove %s to start again",
+                   self->output->path, dv_manifest_at(self->manifest, file)->path,
+                   self->old ? DV_UNFINISHED_NAME " from there" : "the directory");
+}
+
 static bool name_saved_files(directory_export *self, dv_error *err)
 {
     for (; !self->old && self->named < self->saved; self->named++) {
-        uint64_t number = number_of(self, self->named);
-        const char *path = dv_manifest_at(self->manifest, self->named)->path;
-        if (self->directory->size_of_waiting(self->directory, number) >= 0 &&
-            !self->directory->publish(self->directory, number, path, err))
+        size_t file = self->named;
+        const char *path = dv_manifest_at(self->manifest, file)->path;
+        bool named =
+            is_waiting(self, file)
+                ? self->directory->publish(self->directory, number_of(self, file), path, err)
+                : is_named(self, file) || fail_lost(self, file, err);
+        if (!named)
             return false;
     }
     return true;
@@ -135,13 +160,15 @@ static bool accept_files(dv_export *export, const dv_delivery *delivery, dv_erro
 }
 
 /* Asked before the old export is touched. */
-static bool names_are_free(const directory_export *self, dv_error *err)
+static bool can_replace(const directory_export *self, dv_error *err)
 {
     g_autoptr(GHashTable) leaving = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < self->old->files->len; i++)
         g_hash_table_add(leaving, dv_manifest_at(self->old, i)->path);
     for (size_t i = 0; i < self->manifest->files->len; i++) {
         const char *path = dv_manifest_at(self->manifest, i)->path;
+        if (!is_waiting(self, i))
+            return fail_lost(self, i, err);
         if (!g_hash_table_contains(leaving, path) &&
             self->directory->size_of(self->directory, path) >= 0)
             return dv_fail(err,
@@ -154,7 +181,7 @@ static bool names_are_free(const directory_export *self, dv_error *err)
 
 static bool remove_old(directory_export *self, dv_error *err)
 {
-    if (!names_are_free(self, err))
+    if (!can_replace(self, err))
         return false;
     for (size_t i = 0; i < self->old->files->len; i++)
         if (!self->directory->remove(self->directory, dv_manifest_at(self->old, i)->path, err))
@@ -229,12 +256,9 @@ static bool check_kept_files(directory_export *self, GHashTable *kept, dv_error 
     for (size_t i = 0; i < self->manifest->files->len; i++) {
         const dv_manifest_file *file = dv_manifest_at(self->manifest, i);
         uint64_t number = number_of(self, i);
-        if (self->directory->size_of_waiting(self->directory, number) != (int64_t)file->bytes &&
-            self->directory->size_of(self->directory, file->path) != (int64_t)file->bytes)
-            return dv_fail(err,
-                           "%s/%s, from the run that this one continues, is missing or has "
-                           "changed; put it back, or remove the directory to start again",
-                           self->output->path, file->path);
+        /* The old export may have a file of the same name and size. */
+        if (!is_waiting(self, i) && (self->old || !is_named(self, i)))
+            return fail_lost(self, i, err);
         g_hash_table_add(kept, GSIZE_TO_POINTER(number));
         self->last_number = MAX(self->last_number, number);
         earlier.written += file->rows;
@@ -242,32 +266,31 @@ static bool check_kept_files(directory_export *self, GHashTable *kept, dv_error 
     }
     earlier.read = earlier.written + earlier.rejected + earlier.skipped;
     dv_ledger_carry(self->context->ledger, &earlier);
+    self->saved = self->numbers->len;
+    self->export.has_files = self->saved > 0;
     return true;
 }
 
-static bool restore(directory_export *self, const cJSON *document, dv_error *err)
+/* Takes up the saved files and ranges. False where they are damaged. */
+static bool restore(directory_export *self, const cJSON *document)
 {
-    dv_manifest_free(self->manifest);
-    self->manifest = dv_manifest_from_json(cJSON_GetObjectItem(document, "manifest"), err);
+    self->manifest =
+        dv_manifest_from_json(cJSON_GetObjectItem(document, "manifest"), &(dv_error){0});
     const cJSON *item = NULL;
     cJSON_ArrayForEach(item, cJSON_GetObjectItem(document, "numbers"))
     {
         uint64_t number = (uint64_t)item->valueint;
         g_array_append_val(self->numbers, number);
     }
-    bool sound = self->manifest && self->numbers->len == self->manifest->files->len;
-    cJSON_ArrayForEach(item, cJSON_GetObjectItem(document, "ranges"))
+    const cJSON *ranges = cJSON_GetObjectItem(document, "ranges");
+    bool sound =
+        self->manifest && self->numbers->len == self->manifest->files->len && cJSON_IsArray(ranges);
+    cJSON_ArrayForEach(item, ranges)
     {
         sound = sound && cJSON_IsString(item);
         g_ptr_array_add(self->rests, g_strdup(item->valuestring));
     }
-    if (!sound)
-        return dv_fail(err,
-                       "the saved progress of this unload is damaged; remove %s to start again",
-                       self->output->path);
-    self->saved = self->numbers->len;
-    self->export.has_files = self->saved > 0;
-    return true;
+    return sound;
 }
 
 static void tell_of_resuming(directory_export *self)
@@ -282,30 +305,37 @@ static void tell_of_resuming(directory_export *self)
             "Remove the directory and unload again for one that does not.");
 }
 
-/* Finds the export to replace. A new one needs that, or an empty directory. */
-static bool make_way(directory_export *self, bool resuming, dv_error *err)
+/* Finds the export to replace. */
+static bool find_old(directory_export *self, dv_error *err)
+{
+    return self->directory->read_manifest(self->directory, &self->old, err) &&
+           (!self->old || self->output->replace ||
+            dv_fail(err,
+                    "%s holds a finished export; choose another url, or set "
+                    "connector.ifExists = replace",
+                    self->output->path));
+}
+
+static bool check_empty(directory_export *self, bool was_own, dv_error *err)
 {
     const char *path = self->output->path;
-    if (!self->directory->read_manifest(self->directory, &self->old, err))
-        return false;
-    if (self->old)
-        return self->output->replace ||
-               dv_fail(err,
-                       "%s holds a finished export; choose another url, or set "
-                       "connector.ifExists = replace",
-                       path);
     g_autofree char *found = NULL;
-    if (!resuming && !self->directory->find_any(self->directory, &found, err))
+    if (!self->directory->find_any(self->directory, &found, err))
         return false;
     if (!found)
         return true;
-    if (self->directory->is_unfinished(self->directory))
+    if (!was_own && self->directory->is_unfinished(self->directory))
         return dv_fail(err,
                        "%s holds an unfinished unload with other settings or another job.state; "
                        "finish that one, or remove the directory",
                        path);
     return dv_fail(err, "%s is not empty (it has %s)%s; choose an empty or new directory", path,
                    found, self->output->replace ? ", and no manifest says what to replace" : "");
+}
+
+static bool was_replacing(const cJSON *document)
+{
+    return cJSON_IsTrue(cJSON_GetObjectItem(document, "replacing"));
 }
 
 /* Whether the export is still there that a try in this submission finished, or one at this step
@@ -315,75 +345,81 @@ static bool has_just_ended(const directory_export *self, const cJSON *document)
     const char *submission = dv_export_submission(self->context);
     bool is_own = g_strcmp0(dv_json_text(document, "step"), dv_export_step(self->context)) == 0 ||
                   (submission && g_strcmp0(dv_json_text(document, "submission"), submission) == 0);
-    if (!is_own || cJSON_IsTrue(cJSON_GetObjectItem(document, "replacing")))
-        return false;
-    dv_error damage;
-    dv_manifest *saved = dv_manifest_from_json(cJSON_GetObjectItem(document, "manifest"), &damage);
-    bool there = saved && (saved->files->len > 0 ||
-                           self->directory->size_of(self->directory, DV_MANIFEST_NAME) >= 0);
-    for (size_t i = 0; there && i < saved->files->len; i++) {
-        const dv_manifest_file *file = dv_manifest_at(saved, i);
-        there = self->directory->size_of(self->directory, file->path) == (int64_t)file->bytes;
-    }
-    dv_manifest_free(saved);
+    size_t count = self->manifest->files->len;
+    bool there = is_own && !was_replacing(document) &&
+                 (count > 0 || self->directory->size_of(self->directory, DV_MANIFEST_NAME) >= 0);
+    for (size_t i = 0; there && i < count; i++)
+        there = is_named(self, i);
     return there;
 }
 
-static bool is_outdated(const cJSON *document, const dv_scan_traits *traits)
+/* Removes the files that an unfinished run has named. Where a file still waits, or a finished
+ * export is there, what has its name is another's. */
+static bool give_up(directory_export *self, const cJSON *document, const char *reason,
+                    dv_error *err)
 {
-    const char *rest =
-        cJSON_GetStringValue(cJSON_GetArrayItem(cJSON_GetObjectItem(document, "ranges"), 0));
-    return traits->is_outdated && rest && traits->ranges[0] &&
-           traits->is_outdated(rest, traits->ranges[0]);
+    bool has_named =
+        !was_replacing(document) && self->directory->size_of(self->directory, DV_MANIFEST_NAME) < 0;
+    dv_note(self->context->notes, DV_WARNING, "Starting again, since %s.%s", reason,
+            has_named ? " The files that this unload had finished are removed." : "");
+    for (size_t i = 0; has_named && i < self->manifest->files->len; i++)
+        if (!is_waiting(self, i) && is_named(self, i) &&
+            !self->directory->remove(self->directory, dv_manifest_at(self->manifest, i)->path, err))
+            return false;
+    return true;
 }
 
-/* Removes the files that an unfinished run has named. One that replaces an export has named none.
- */
-static bool give_up(directory_export *self, const cJSON *document, dv_error *err)
+/* Needs an export to replace, or an empty directory. */
+static bool start_afresh(directory_export *self, const char *format, const dv_scan_traits *traits,
+                         bool was_own, dv_error *err)
 {
-    dv_note(self->context->notes, DV_WARNING,
-            "Starting again, since the table's rows may have been renumbered after this unload "
-            "began. Its earlier files are removed.");
-    if (cJSON_IsTrue(cJSON_GetObjectItem(document, "replacing")))
-        return true;
-    dv_manifest *saved = dv_manifest_from_json(cJSON_GetObjectItem(document, "manifest"), err);
-    bool ok = saved != NULL;
-    for (size_t i = 0; ok && i < saved->files->len; i++) {
-        const dv_manifest_file *file = dv_manifest_at(saved, i);
-        ok = self->directory->size_of(self->directory, file->path) != (int64_t)file->bytes ||
-             self->directory->remove(self->directory, file->path, err);
-    }
-    dv_manifest_free(saved);
-    return ok;
+    const dv_output *output = self->output;
+    dv_manifest_free(self->manifest);
+    self->manifest =
+        dv_manifest_new(format, dv_compression_names[output->compression], output->encoding);
+    g_array_set_size(self->numbers, 0);
+    g_ptr_array_set_size(self->rests, 0);
+    for (const char *const *range = traits->ranges; *range; range++)
+        g_ptr_array_add(self->rests, g_strdup(*range));
+    return find_old(self, err) && (self->old || check_empty(self, was_own, err)) &&
+           dv_state_remove(self->state, err);
 }
 
-static bool begin(directory_export *self, const dv_scan_traits *traits, dv_error *err)
+/* Goes on from an earlier run, and adds the numbers of its files to `kept`; or starts afresh. */
+static bool find_start(directory_export *self, const char *format, const dv_scan_traits *traits,
+                       GHashTable *kept, dv_error *err)
 {
     const cJSON *document = dv_state_document(self->state);
+    if (g_strcmp0(dv_json_text(document, "identity"), self->digest) != 0)
+        return start_afresh(self, format, traits, false, err);
+    bool sound = restore(self, document);
     /* Where it tells of a finished export, unfinished work in the directory is another run's. */
     bool is_over = dv_json_text(document, "submission") && !dv_json_text(document, "step");
-    bool resuming = g_strcmp0(dv_json_text(document, "identity"), self->digest) == 0 &&
-                    ((!is_over && self->directory->is_unfinished(self->directory)) ||
-                     has_just_ended(self, document));
-    if (resuming && is_outdated(document, traits)) {
-        if (!give_up(self, document, err))
-            return false;
-        resuming = false;
-    }
-    bool way_is_made = resuming && !cJSON_IsTrue(cJSON_GetObjectItem(document, "replacing"));
-    if (!way_is_made && !make_way(self, resuming, err))
+    if ((is_over || !self->directory->is_unfinished(self->directory)) &&
+        !(sound && has_just_ended(self, document)))
+        return start_afresh(self, format, traits, false, err);
+    if (!sound)
+        return dv_fail(err,
+                       "the saved progress of this unload is damaged; remove %s to start again",
+                       self->output->path);
+    const char *reason = traits->why_outdated && self->rests->len > 0 && traits->ranges[0]
+                             ? traits->why_outdated(self->rests->pdata[0], traits->ranges[0])
+                             : NULL;
+    if (reason)
+        return give_up(self, document, reason, err) &&
+               start_afresh(self, format, traits, true, err);
+    if ((was_replacing(document) && !find_old(self, err)) || !check_kept_files(self, kept, err))
         return false;
+    tell_of_resuming(self);
+    return true;
+}
+
+static bool begin(directory_export *self, const char *format, const dv_scan_traits *traits,
+                  dv_error *err)
+{
     g_autoptr(GHashTable) kept = g_hash_table_new(NULL, NULL);
-    if (resuming) {
-        if (!restore(self, document, err) || !check_kept_files(self, kept, err))
-            return false;
-        tell_of_resuming(self);
-    } else {
-        if (!dv_state_remove(self->state, err))
-            return false;
-        for (const char *const *range = traits->ranges; *range; range++)
-            g_ptr_array_add(self->rests, g_strdup(*range));
-    }
+    if (!find_start(self, format, traits, kept, err))
+        return false;
     self->ranges = g_new0(char *, self->rests->len + 1);
     for (size_t i = 0; i < self->rests->len; i++)
         self->ranges[i] = g_strdup(self->rests->pdata[i]);
@@ -407,8 +443,6 @@ dv_export *dv_directory_export(const dv_context *context, const dv_output *outpu
         .digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .state = dv_state_open(context->settings, "unload", identity, err),
-        .manifest =
-            dv_manifest_new(format, dv_compression_names[output->compression], output->encoding),
         .numbers = g_array_new(FALSE, FALSE, sizeof(uint64_t)),
         .rests = g_ptr_array_new_with_free_func(g_free),
     };
@@ -416,7 +450,7 @@ dv_export *dv_directory_export(const dv_context *context, const dv_output *outpu
         self->directory = output->destination
                               ? dv_remote_directory_open(output->destination, context->notes)
                               : dv_local_directory_open(output->path, err);
-    if (self->directory && begin(self, traits, err))
+    if (self->directory && begin(self, format, traits, err))
         return &self->export;
     free_export(&self->export);
     return NULL;

@@ -22,7 +22,6 @@ typedef struct sqlite_cursor {
     bool pushes;
     sqlite3_value **values; /* Of one row, where it does not. */
     dv_rowid_range range;
-    int64_t numbering;
     bool ended;
     dv_batch *batch;
     size_t count;
@@ -169,8 +168,7 @@ dv_cursor *dv_sqlite_new_cursor(sqlite3 *db, const dv_sqlite_reading *reading, v
                             take_pushed_row, NULL, NULL);
     dv_sqlite_set_interruptible(db, !reading->rowid);
     g_autofree char *sql = statement_text(reading, cursor->pushes);
-    if (dv_sqlite_numbering(db, reading->plan->table, &cursor->numbering, err))
-        cursor->statement = dv_sqlite_prepare_part(db, sql, &reading->plan->part, err);
+    cursor->statement = dv_sqlite_prepare_part(db, sql, &reading->plan->part, err);
     if (!cursor->statement) {
         dv_fail_within(err, "cannot read %s", reading->plan->table->name);
         g_free(cursor);
@@ -201,9 +199,6 @@ bool dv_sqlite_seek(dv_cursor *base, const char *range, dv_error *err)
     if (cursor->reading->rowid) {
         if (!dv_rowid_range_parse(range, &cursor->range, err))
             return false;
-        if (cursor->range.numbering != cursor->numbering)
-            return dv_fail(err, "a VACUUM or a change of schema since this unload began may have "
-                                "renumbered the rows; remove its output to start again");
         sqlite3_bind_int64(cursor->statement, 1, cursor->range.first);
         sqlite3_bind_int64(cursor->statement, 2, cursor->range.last);
     }

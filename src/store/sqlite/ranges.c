@@ -28,15 +28,18 @@ bool dv_rowid_range_parse(const char *text, dv_rowid_range *range, dv_error *err
            dv_fail(err, "expected a range of rowids such as 1..100@0, and found %s", text);
 }
 
-bool dv_rowid_range_is_outdated(const char *saved, const char *planned)
+const char *dv_rowid_range_why_outdated(const char *saved, const char *planned)
 {
     dv_rowid_range then = {0}, now = {0};
     dv_error ignored;
-    return dv_rowid_range_parse(saved, &then, &ignored) &&
-           dv_rowid_range_parse(planned, &now, &ignored) && then.numbering != now.numbering;
+    if (!dv_rowid_range_parse(planned, &now, &ignored))
+        return "the table is no longer read by its rowids";
+    return dv_rowid_range_parse(saved, &then, &ignored) && then.numbering != now.numbering
+               ? "a VACUUM or a change of schema may have renumbered the table's rows"
+               : NULL;
 }
 
-bool dv_sqlite_numbering(sqlite3 *db, const dv_table *table, int64_t *numbering, dv_error *err)
+static bool find_numbering(sqlite3 *db, const dv_table *table, int64_t *numbering, dv_error *err)
 {
     *numbering = 0;
     return ((const dv_sqlite_table *)table->native)->key_is_rowid ||
@@ -76,7 +79,7 @@ bool dv_sqlite_plan_ranges(sqlite3 *db, const dv_table *table, int64_t rows, GPt
     g_string_append_printf(sql, " NOT INDEXED WHERE %s >= ?1 ORDER BY 1 LIMIT 1 OFFSET ?2", rowid);
     g_autoptr(sqlite3_stmt) probe = dv_sqlite_prepare(db, sql->str, err);
     int64_t numbering;
-    if (!probe || !dv_sqlite_numbering(db, table, &numbering, err))
+    if (!probe || !find_numbering(db, table, &numbering, err))
         return false;
     int64_t start = INT64_MIN, next;
     for (; find_next_start(probe, start, rows, &next) && next > start; start = next)

@@ -104,7 +104,7 @@ dv_scan *dv_sqlite_open_scan(dv_store *base, const dv_read_plan *plan, size_t th
                                .cursors = scan->idle->len,
                                .ordered = true,
                                .resumable = scan->reading.rowid,
-                               .is_outdated = dv_rowid_range_is_outdated};
+                               .why_outdated = dv_rowid_range_why_outdated};
     return (dv_scan *)scan;
 }
 
