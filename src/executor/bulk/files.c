@@ -26,6 +26,7 @@ typedef struct writing {
     size_t buffer_size;
     uint64_t file_size;
     atomic_size_t next, written;
+    _Atomic uint64_t merged; /* Bytes of records. */
     atomic_bool failed;
     dv_error failure; /* Set by whoever set `failed`. */
 } writing;
@@ -34,12 +35,15 @@ static bool fill(writing *all, dv_bulk_file *file, dv_merge *merge, const dv_bul
                  dv_error *err)
 {
     const dv_bulk_calls *calls = all->runs->bulk->calls;
+    uint64_t bytes = 0;
     for (uint64_t count = 0; record; count++) {
         if (count % RECORDS_PER_LOOK == 0 && (all->failed || !dv_keep_going(err)))
             return false;
+        bytes += record->size;
         if (!calls->add(file, record, err) || !dv_merge_next(merge, &record, err))
             return false;
     }
+    all->merged += bytes;
     return calls->finish_file(file, err);
 }
 
@@ -99,5 +103,5 @@ bool dv_write_files(const dv_sorted *runs, size_t threads, size_t memory, size_t
     if (all.failed)
         *err = all.failure;
     *count = all.written;
-    return !all.failed;
+    return !all.failed && (all.merged == bytes || dv_sorted_fail_damaged(runs, err));
 }

@@ -32,8 +32,7 @@ static bool refill(const dv_merge *merge, cursor *at, size_t needed, dv_error *e
     at->used = 0;
     size_t size = MIN(MAX(needed, merge->buffer_size) - buffer->size, at->end - at->offset);
     if (buffer->size + size < needed)
-        return dv_fail(err, "%s is damaged; --job.resume never starts afresh",
-                       merge->runs->bulk->spill_path);
+        return dv_sorted_fail_damaged(merge->runs, err);
     if (!dv_sorted_read(merge->runs, dv_buffer_reserve(buffer, size), size, at->offset, err))
         return false;
     buffer->size += size;
@@ -51,6 +50,8 @@ static inline bool advance(const dv_merge *merge, cursor *at, dv_error *err)
             return false;
     }
     size_t size = ((const dv_bulk_record *)(at->buffer.data + at->used))->size;
+    if (size < sizeof *at->record)
+        return dv_sorted_fail_damaged(merge->runs, err);
     if (at->buffer.size - at->used < size && !refill(merge, at, size, err))
         return false;
     const dv_bulk_record *record = (const void *)(at->buffer.data + at->used);

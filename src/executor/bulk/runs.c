@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <isa-l/crc.h>
 #include <unistd.h>
 
 #include "core/bounds.h"
@@ -22,6 +23,7 @@ typedef struct slot {
     dv_buffer records;
     size_t count;
     dv_sorted_run run;
+    size_t index; /* Of that in the list. */
     pthread_t thread;
     bool busy;
     dv_error failure;
@@ -34,6 +36,12 @@ struct dv_sorter {
     size_t largest_run, run_memory;
     dv_error failure;
 };
+
+/* How far the records or the samples of a run have been written or read. */
+typedef struct stretch {
+    uint64_t offset;
+    uint32_t checksum;
+} stretch;
 
 static uint64_t end_of(const dv_sorted *runs)
 {
@@ -72,6 +80,46 @@ bool dv_sorted_read_samples(const dv_sorted *runs, const dv_sorted_run *run, uin
                           run->offset + run->size + first * sizeof *samples, err);
 }
 
+static void pass_bytes(stretch *at, const char *bytes, size_t size)
+{
+    at->checksum = crc32_gzip_refl(at->checksum, (const unsigned char *)bytes, size);
+    at->offset += size;
+}
+
+static bool read_up_to(int fd, stretch *at, uint64_t end)
+{
+    g_autofree char *bytes = g_malloc(WRITE_SIZE);
+    while (at->offset < end) {
+        ssize_t size = pread(fd, bytes, MIN(end - at->offset, WRITE_SIZE), (off_t)at->offset);
+        if (size <= 0)
+            return false;
+        pass_bytes(at, bytes, (size_t)size);
+    }
+    return true;
+}
+
+bool dv_sorted_is_intact(const char *path, const GArray *list)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW);
+    bool intact = true;
+    for (size_t i = 0; intact && i < list->len; i++) {
+        const dv_sorted_run *run = &g_array_index(list, dv_sorted_run, i);
+        stretch records = {run->offset, 0}, samples = {run->offset + run->size, 0};
+        intact = read_up_to(fd, &records, samples.offset) &&
+                 read_up_to(fd, &samples, dv_sorted_end(run)) &&
+                 (records.checksum ^ samples.checksum) == run->checksum;
+    }
+    if (fd >= 0)
+        close(fd);
+    return intact;
+}
+
+bool dv_sorted_fail_damaged(const dv_sorted *runs, dv_error *err)
+{
+    return dv_fail(err, "%s was changed while it held rows; the same command sorts them again",
+                   runs->bulk->spill_path);
+}
+
 bool dv_sorted_sync(dv_sorted *runs, dv_error *err)
 {
     /* A second try would succeed without having written anything. */
@@ -88,15 +136,15 @@ void dv_sorted_remove(dv_sorted *runs)
     g_array_set_size(runs->list, 0);
 }
 
-/* Empties `bytes`, and moves `offset` past them. */
-static bool write_at(slot *self, dv_buffer *bytes, uint64_t *offset)
+/* Empties `bytes`, and moves `at` past them. */
+static bool write_at(slot *self, dv_buffer *bytes, stretch *at)
 {
     for (dv_slice rest = dv_buffer_slice(bytes); rest.size > 0;) {
-        ssize_t written = pwrite(self->runs->fd, rest.data, rest.size, (off_t)*offset);
+        ssize_t written = pwrite(self->runs->fd, rest.data, rest.size, (off_t)at->offset);
         if (written < 0)
             return fail_to_write(self->runs, &self->failure);
+        pass_bytes(at, rest.data, (size_t)written);
         rest = dv_slice_from(rest, (size_t)written);
-        *offset += (uint64_t)written;
     }
     bytes->size = 0;
     return true;
@@ -108,7 +156,7 @@ static void *write_run(void *argument)
     g_autofree dv_ranked *order = dv_order_records(self->runs->bulk, self->runs->writer,
                                                    dv_buffer_slice(&self->records), self->count);
     dv_buffer out = {0}, samples = {0};
-    uint64_t offset = self->run.offset, samples_offset = offset + self->run.size;
+    stretch records_at = {self->run.offset, 0}, samples_at = {self->run.offset + self->run.size, 0};
     bool ok = true;
     for (size_t i = 0, next_sample = 0; ok && i < self->count; i++) {
         if (i + READ_AHEAD < self->count) {
@@ -116,14 +164,15 @@ static void *write_run(void *argument)
             __builtin_prefetch((const char *)order[i + READ_AHEAD].record + DV_PADDING);
         }
         if (i == next_sample) {
-            dv_rank_sample sample = {order[i].rank, offset + out.size};
+            dv_rank_sample sample = {order[i].rank, records_at.offset + out.size};
             dv_buffer_add(&samples, &sample, sizeof sample);
             next_sample += self->run.stride;
         }
         dv_buffer_add(&out, order[i].record, order[i].record->size);
         if (out.size >= WRITE_SIZE || i + 1 == self->count)
-            ok = write_at(self, &out, &offset) && write_at(self, &samples, &samples_offset);
+            ok = write_at(self, &out, &records_at) && write_at(self, &samples, &samples_at);
     }
+    self->run.checksum = records_at.checksum ^ samples_at.checksum;
     dv_buffer_clear(&out);
     dv_buffer_clear(&samples);
     return NULL;
@@ -152,6 +201,7 @@ static bool wait_for(dv_sorter *sorter, slot *used, dv_error *err)
         pthread_join(used->thread, NULL);
         if (used->failure.fault)
             sorter->failure = used->failure;
+        g_array_index(sorter->runs->list, dv_sorted_run, used->index) = used->run;
         used->busy = false;
         used->records.size = used->count = 0;
     }
@@ -171,7 +221,8 @@ static bool start_run(dv_sorter *sorter, dv_error *err)
     uint64_t stride = 100 / runs->bulk->sample_percent;
     full->runs = runs;
     full->run = (dv_sorted_run){end_of(runs), full->records.size,
-                                (full->count + stride - 1) / stride, stride};
+                                (full->count + stride - 1) / stride, stride, 0};
+    full->index = runs->list->len;
     g_array_append_val(runs->list, full->run);
     full->busy = true;
     full->thread = dv_thread_start(write_run, full);

@@ -11,6 +11,7 @@ typedef struct dv_rank_sample {
 /* Its samples follow its records. */
 typedef struct dv_sorted_run {
     uint64_t offset, size, samples, stride;
+    uint32_t checksum; /* Known once it is written. */
 } dv_sorted_run;
 
 typedef struct dv_sorted {
@@ -32,6 +33,9 @@ bool dv_sorted_read(const dv_sorted *runs, void *bytes, size_t size, uint64_t of
                     dv_error *err);
 bool dv_sorted_read_samples(const dv_sorted *runs, const dv_sorted_run *run, uint64_t first,
                             size_t count, dv_rank_sample *samples, dv_error *err);
+/* Whether the file is there, and has the runs as they were written. */
+bool dv_sorted_is_intact(const char *path, const GArray *list);
+bool dv_sorted_fail_damaged(const dv_sorted *runs, dv_error *err);
 bool dv_sorted_sync(dv_sorted *runs, dv_error *err);
 /* Forgets the runs, and removes the file. */
 void dv_sorted_remove(dv_sorted *runs);

@@ -1,6 +1,5 @@
 #include "executor/bulk/stage.h"
 
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define MEMBER "bulkload"
@@ -12,7 +11,8 @@ static GArray *runs_from_json(const cJSON *saved)
     uint64_t offset = 0;
     for (const cJSON *json = list ? list->child : NULL; json; json = json->next) {
         dv_sorted_run run = {offset, dv_json_count(json, "size"), dv_json_count(json, "samples"),
-                             dv_json_count(json, "stride")};
+                             dv_json_count(json, "stride"),
+                             (uint32_t)dv_json_count(json, "checksum")};
         g_array_append_val(runs, run);
         offset = dv_sorted_end(&run);
     }
@@ -32,6 +32,7 @@ static cJSON *stage_to_json(const dv_bulk_stage *stage)
         cJSON_AddNumberToObject(json, "size", (double)run->size);
         cJSON_AddNumberToObject(json, "samples", (double)run->samples);
         cJSON_AddNumberToObject(json, "stride", (double)run->stride);
+        cJSON_AddNumberToObject(json, "checksum", run->checksum);
         cJSON_AddItemToArray(list, json);
     }
     return saved;
@@ -46,11 +47,7 @@ static bool can_go_on(const cJSON *saved, const dv_bulk *bulk, const dv_writer *
     if (dv_json_count(saved, "files") > 0)
         return bulk->calls->has_files(writer, dv_json_count(saved, "files"));
     g_autoptr(GArray) runs = runs_from_json(saved);
-    struct stat file;
-    return runs->len == 0 ||
-           (stat(bulk->spill_path, &file) == 0 &&
-            (uint64_t)file.st_size >=
-                dv_sorted_end(&g_array_index(runs, dv_sorted_run, runs->len - 1)));
+    return dv_sorted_is_intact(bulk->spill_path, runs);
 }
 
 void dv_review_stage(const dv_checkpoint *checkpoint, const dv_bulk *bulk)
@@ -105,6 +102,10 @@ bool dv_stage_save(dv_bulk_stage *stage, dv_error *err)
     dv_mark *mark = stage->mark;
     if (!loading->checkpoint->state)
         return true;
+    /* Before the document changes, since a run that stops saves it as it is. */
+    if ((stage->files == 0 && !dv_sorted_sync(&stage->runs, err)) ||
+        !dv_rejects_sync(loading->rejects, err))
+        return false;
     g_free(mark->log_directory);
     cJSON_Delete(mark->reject_sizes);
     mark->log_directory = g_strdup(loading->context->log_directory);
@@ -113,7 +114,5 @@ bool dv_stage_save(dv_bulk_stage *stage, dv_error *err)
     /* A finished load that is resumed with more input is unfinished again. */
     dv_json_set(dv_state_document(loading->checkpoint->state), "phase",
                 cJSON_CreateString("running"));
-    return (stage->files > 0 || dv_sorted_sync(&stage->runs, err)) &&
-           dv_rejects_sync(loading->rejects, err) &&
-           dv_checkpoint_save(loading->checkpoint, mark, err);
+    return dv_checkpoint_save(loading->checkpoint, mark, err);
 }
