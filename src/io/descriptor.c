@@ -120,7 +120,8 @@ struct dv_spool {
     char *const *directory;
     int fd;
     int64_t kept, offset;
-    bool lost; /* Bytes were read and not kept. */
+    bool lost;        /* Bytes were read and not kept. */
+    dv_error failure; /* Which every reading meets after the kept bytes, since some may be gone. */
 };
 
 static bool keep(dv_spool *spool, dv_slice bytes, dv_error *err)
@@ -137,6 +138,22 @@ static bool keep(dv_spool *spool, dv_slice bytes, dv_error *err)
     return true;
 }
 
+static ssize_t read_live(dv_spool *spool, char *into, size_t room, dv_error *err)
+{
+    if (spool->failure.fault) {
+        *err = spool->failure;
+        return DV_READ_FAILED;
+    }
+    ssize_t size = spool->live->read(spool->live, into, room, err);
+    if (size == 0)
+        g_clear_pointer(&spool->live, dv_stream_close);
+    if (size > 0 && !keep(spool, (dv_slice){into, (size_t)size}, err))
+        size = DV_READ_FAILED;
+    if (size == DV_READ_FAILED)
+        spool->failure = *err;
+    return size;
+}
+
 static ssize_t spool_read(dv_stream *stream, char *into, size_t room, dv_error *err)
 {
     dv_spool *spool = (dv_spool *)stream;
@@ -146,11 +163,7 @@ static ssize_t spool_read(dv_stream *stream, char *into, size_t room, dv_error *
         if (size < 0)
             return read_failed(err);
     } else if (spool->live) {
-        size = spool->live->read(spool->live, into, room, err);
-        if (size == 0)
-            g_clear_pointer(&spool->live, dv_stream_close);
-        if (size > 0 && !keep(spool, (dv_slice){into, (size_t)size}, err))
-            return DV_READ_FAILED;
+        size = read_live(spool, into, room, err);
     }
     spool->offset += MAX(size, 0);
     return size;

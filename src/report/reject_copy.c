@@ -115,10 +115,11 @@ static bool update_file(const dv_reject_copy *copy, const char *file, GArray *en
 
 bool dv_reject_copy_update(dv_reject_copy *copy, dv_error *err)
 {
-    g_autoptr(GDir) entries = g_dir_open(copy->directory, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        if (dv_is_reject_file(name))
-            ends_of(copy, name);
+    g_auto(GStrv) names = dv_reject_files(copy->directory, err);
+    if (!names)
+        return false;
+    for (char **name = names; *name; name++)
+        ends_of(copy, *name);
     GHashTableIter files;
     g_hash_table_iter_init(&files, copy->files);
     for (void *file, *ends; g_hash_table_iter_next(&files, &file, &ends);)

@@ -1,5 +1,6 @@
 #include "report/rejects.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -40,6 +41,7 @@ typedef struct reject_file {
     dv_buffer unwritten;
     dv_buffer tail;
     uint64_t size, synced, kept;
+    int failure; /* The errno of a write whose bytes are lost, until they are undone. */
 } reject_file;
 
 struct dv_rejects {
@@ -106,14 +108,13 @@ static bool flush(const dv_rejects *rejects, reject_file *file, bool durably, dv
 {
     g_autofree char *path = g_build_filename(rejects->directory, file->name, NULL);
     int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    bool ok = fd >= 0 && dv_write_all(fd, dv_buffer_slice(&file->unwritten)) &&
-              (!durably || fsync(fd) == 0);
-    if (!ok)
-        dv_fail_errno(err, "cannot write %s", path);
+    if (!file->failure && (fd < 0 || !dv_write_all(fd, dv_buffer_slice(&file->unwritten)) ||
+                           (durably && fsync(fd) != 0)))
+        file->failure = errno;
     if (fd >= 0)
         close(fd);
     dv_buffer_clear(&file->unwritten);
-    return ok;
+    return !file->failure || dv_fail(err, "cannot write %s: %s", path, g_strerror(file->failure));
 }
 
 static bool append(const dv_rejects *rejects, reject_file *file, dv_slice bytes, dv_error *err)
@@ -306,6 +307,8 @@ bool dv_rejects_undo(dv_rejects *rejects, dv_error *err)
         file->synced = MIN(file->synced, file->kept);
         if (!cut(rejects->directory, file->name, MIN(written, file->kept), err))
             return false;
+        if (file->synced == file->kept)
+            file->failure = 0;
     }
     return update_copy(rejects, err);
 }
@@ -340,6 +343,21 @@ bool dv_is_reject_file(const char *name)
            g_str_has_suffix(name, DV_RESULTS_SUFFIX) || strcmp(name, DV_REJECT_INDEX) == 0;
 }
 
+char **dv_reject_files(const char *directory, dv_error *err)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GDir) entries = g_dir_open(directory, 0, &failure);
+    if (!entries && !g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT)) {
+        dv_fail(err, "%s", failure->message);
+        return NULL;
+    }
+    g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+    for (const char *name; entries && (name = g_dir_read_name(entries));)
+        if (dv_is_reject_file(name))
+            g_strv_builder_add(names, name);
+    return g_strv_builder_end(names);
+}
+
 cJSON *dv_rejects_sizes(const dv_rejects *rejects)
 {
     cJSON *sizes = cJSON_CreateObject();
@@ -352,9 +370,9 @@ cJSON *dv_rejects_sizes(const dv_rejects *rejects)
 
 bool dv_rejects_cut(const char *directory, const cJSON *sizes, dv_error *err)
 {
-    g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));)
-        if (dv_is_reject_file(name) && !cut(directory, name, dv_json_count(sizes, name), err))
+    g_auto(GStrv) names = dv_reject_files(directory, err);
+    for (char **name = names; name && *name; name++)
+        if (!cut(directory, *name, dv_json_count(sizes, *name), err))
             return false;
-    return true;
+    return names != NULL;
 }

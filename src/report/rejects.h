@@ -50,6 +50,8 @@ void dv_rejects_keep(dv_rejects *rejects);
 bool dv_rejects_undo(dv_rejects *rejects, dv_error *err);
 
 bool dv_is_reject_file(const char *name);
+/* The names of those in a directory, to be freed. One that is gone has none. */
+char **dv_reject_files(const char *directory, dv_error *err);
 /* An object of each file's size by name, to be saved with the progress that it belongs to. */
 cJSON *dv_rejects_sizes(const dv_rejects *rejects);
 /* Cuts the files that a killed run left back to these sizes, since their later records are about

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "codec/json/writer.h"
+#include "report/rejects.h"
 
 static const dv_option options[] = {
     {.name = "results.enabled",
@@ -86,18 +87,18 @@ static void advance(lane_file *lane)
 
 static bool open_lanes(merger *m, const char *directory, dv_error *err)
 {
-    g_autoptr(GDir) entries = g_dir_open(directory, 0, NULL);
-    for (const char *name; entries && (name = g_dir_read_name(entries));) {
-        if (!g_str_has_suffix(name, DV_RESULTS_SUFFIX))
+    g_auto(GStrv) names = dv_reject_files(directory, err);
+    for (char **name = names; name && *name; name++) {
+        if (!g_str_has_suffix(*name, DV_RESULTS_SUFFIX))
             continue;
-        g_autofree char *path = g_build_filename(directory, name, NULL);
+        g_autofree char *path = g_build_filename(directory, *name, NULL);
         lane_file lane = {.file = fopen(path, "re")};
         if (!lane.file)
             return dv_fail_errno(err, "cannot read %s", path);
         advance(&lane);
         g_array_append_val(m->lanes, lane);
     }
-    return true;
+    return names != NULL;
 }
 
 static bool move_earlier_logs(const char *from, const char *run_directory, dv_notes *notes,
@@ -212,6 +213,9 @@ static bool merge(merger *m, dv_error *err)
             return false;
         write_entry(m, log);
     }
+    for (size_t i = 0; i < m->lanes->len; i++)
+        if (ferror(g_array_index(m->lanes, lane_file, i).file))
+            return dv_fail(err, "cannot read the results that are kept in log.directory");
     return true;
 }
 

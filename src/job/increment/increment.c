@@ -93,10 +93,13 @@ static char *run_directory(const dv_increment *self, const dv_output *output)
                            dv_json_count(dv_state_document(self->state), "runs") + 1);
 }
 
-static bool has_entries(const char *path)
+static bool has_entries(const char *path, bool *any, dv_error *err)
 {
-    g_autoptr(GDir) directory = g_dir_open(path, 0, NULL);
-    return directory && g_dir_read_name(directory);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GDir) directory = g_dir_open(path, 0, &failure);
+    *any = directory && g_dir_read_name(directory);
+    return directory || g_error_matches(failure, G_FILE_ERROR, G_FILE_ERROR_NOENT) ||
+           dv_fail(err, "%s", failure->message);
 }
 
 /* Takes up the run that was under way, unless it left nothing or all but moved the cursor. */
@@ -106,7 +109,10 @@ static bool recover(dv_increment *self, const dv_output *output, dv_error *err)
     const cJSON *next = cJSON_GetObjectItem(document, "next");
     g_autofree char *path = run_directory(self, output);
     g_autofree char *manifest = g_build_filename(path, DV_MANIFEST_NAME, NULL);
-    if (!has_entries(path))
+    bool begun;
+    if (!has_entries(path, &begun, err))
+        return false;
+    if (!begun)
         return true;
     if (!next)
         return dv_fail(err,
