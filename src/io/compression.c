@@ -81,6 +81,12 @@ bool dv_has_suffix(dv_slice name, const char *suffix)
            g_ascii_strncasecmp(name.data + name.size - size, suffix, size) == 0;
 }
 
+bool dv_names_spreadsheet(dv_slice name)
+{
+    return dv_has_suffix(name, ".xlsx") || dv_has_suffix(name, ".xlsm") ||
+           dv_has_suffix(name, ".xls") || dv_has_suffix(name, ".ods");
+}
+
 dv_compression dv_compression_of_name(const char *name, size_t *stem)
 {
     dv_slice whole = dv_slice_of(name);

@@ -42,5 +42,7 @@ static inline bool dv_compression_has_checksum(dv_compression compression)
            compression != DV_DEFLATE64;
 }
 
+/* By its suffix. */
+bool dv_names_spreadsheet(dv_slice name);
 /* Whether `name` ends with `suffix`, in any letter case. */
 bool dv_has_suffix(dv_slice name, const char *suffix);

@@ -335,8 +335,7 @@ static bool next_member(dv_input *input, dv_error *err)
         return false;
     if (input->members_taken > 0)
         return true;
-    dv_slice name = dv_slice_of(input->file->name);
-    if (dv_has_suffix(name, ".xlsx") || dv_has_suffix(name, ".xlsm") || dv_has_suffix(name, ".ods"))
+    if (dv_names_spreadsheet(dv_slice_of(input->file->name)))
         return dv_fail(err, "davit does not read spreadsheets; save the sheet as CSV");
     dv_selection selection = member_selection(input);
     return input->file->member ? dv_fail(err, "it has no member %s", input->file->member)

@@ -213,6 +213,18 @@ def test_refusals_write_nothing(davit, args, words):
     assert not (davit.dir / "out").exists()
 
 
+@pytest.mark.parametrize("url, words", [
+    ("out.xlsx", "spreadsheets"), ("out.XLS", "spreadsheets"), ("out.csv.zip", "archives"),
+    ("out.tar.gz", "archives")])
+def test_the_name_of_a_format_that_is_not_written_is_refused(davit, url, words):
+    fill(davit, 3)
+    assert f"does not write {words}" in davit("unload", "-t", "t", "-url", url, code=3).err
+    assert not (davit.dir / url).exists()
+    davit("unload", "-t", "t", "-url", f"{url}/")
+    davit("unload", "-t", "t", "-url", url, "--connector.ifExists", "replace")
+    assert (davit.dir / url / "output-000001.csv").exists()
+
+
 @pytest.mark.parametrize("existing, url, args", [
     ("out/mine.csv", "out", []),
     ("out/mine.csv", "out", ["--connector.ifExists", "replace"]),

@@ -83,6 +83,19 @@ static char *open_remote(const dv_settings *settings, const char *url, dv_output
                                : NULL;
 }
 
+/* `stem` is a name less the suffix of any compression. */
+static bool check_suffix(dv_slice stem, const char *path, dv_error *err)
+{
+    bool is_archive = false;
+    for (const char *const *suffix = DV_CHOICES(".zip", ".7z", ".tar", ".tgz"); *suffix; suffix++)
+        is_archive |= dv_has_suffix(stem, *suffix);
+    return !(is_archive || dv_names_spreadsheet(stem)) ||
+           dv_fail(err,
+                   "%s: davit does not write %s; for one file, end the url with %s, or for a "
+                   "directory with /",
+                   path, is_archive ? "archives" : "spreadsheets", is_archive ? ".csv.gz" : ".csv");
+}
+
 static bool locate_url(const dv_settings *settings, const char *url, bool url_has_format,
                        dv_output *output, dv_error *err)
 {
@@ -95,11 +108,13 @@ static bool locate_url(const dv_settings *settings, const char *url, bool url_ha
     struct stat status;
     size_t stem = 0;
     mode_t mode = !output->destination && stat(output->path, &status) == 0 ? status.st_mode : 0;
-    bool has_suffix = url_has_format || dv_compression_of_name(bare, &stem) != DV_COMPRESSION_NONE;
-    bool named_like_file = is(settings, "outputKind", "auto") ? has_suffix && !S_ISDIR(mode)
-                                                              : is(settings, "outputKind", "file");
+    bool has_suffix = dv_compression_of_name(bare, &stem) != DV_COMPRESSION_NONE || url_has_format;
+    bool name_decides = is(settings, "outputKind", "auto") && !S_ISDIR(mode);
+    bool named_like_file = name_decides ? has_suffix : is(settings, "outputKind", "file");
     if (S_ISFIFO(mode) || S_ISCHR(mode))
         output->kind = DV_OUTPUT_STREAM;
+    else if (name_decides && !check_suffix((dv_slice){bare, stem}, output->path, err))
+        return false;
     else if (named_like_file && !g_str_has_suffix(bare, "/"))
         output->kind = DV_OUTPUT_FILE;
     else
