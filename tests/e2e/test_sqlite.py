@@ -343,9 +343,12 @@ def test_an_unload_sees_one_snapshot(davit):
     assert (process.returncode, len(versions), set(versions)) == (0, 100_000, {b"0"})
 
 
+AS_A_VIEW = "ALTER TABLE t RENAME TO u; CREATE VIEW t AS SELECT id FROM u"
+
+
 @pytest.mark.parametrize("replacing", [False, True])
 @pytest.mark.parametrize("change, first", [("DELETE FROM t WHERE id < 100; VACUUM", 100),
-                                           ("CREATE TABLE other (id)", 1)])
+                                           ("CREATE TABLE other (id)", 1), (AS_A_VIEW, 1)])
 def test_an_unload_starts_again_where_rows_may_be_renumbered(davit, change, first, replacing):
     davit.script("""CREATE TABLE t (id INT);
         INSERT INTO t WITH n(k) AS (SELECT 1 UNION ALL SELECT k + 1 FROM n LIMIT 100000)
@@ -362,7 +365,8 @@ def test_an_unload_starts_again_where_rows_may_be_renumbered(davit, change, firs
         process.communicate(timeout=60)
     assert process.returncode == 4
     davit.script(change)
-    assert "Starting again" in davit(*arguments).err
+    said = davit(*arguments).err
+    assert "Starting again" in said and ("are removed" in said) != replacing
     assert sorted(int(line) for file in davit.dir.glob("out/*.csv")
                   for line in file.read_text().split()[1:]) == list(range(first, 100_001))
 
@@ -370,6 +374,7 @@ def test_an_unload_starts_again_where_rows_may_be_renumbered(davit, change, firs
 OLD, NEW = [(1, "old"), (2, "old")], [(1, "new"), (3, "new")]
 CHILD = "CREATE TABLE c (id REFERENCES t {}); INSERT INTO c VALUES ({})"
 REFUSING = "CREATE TRIGGER g BEFORE INSERT ON t WHEN new.id = 3 BEGIN SELECT RAISE({}, 'no'); END"
+KEEPING = "CREATE TRIGGER g BEFORE DELETE ON t WHEN old.id = 2 BEGIN SELECT RAISE(FAIL, 'no'); END"
 REPLACE = ["--schema.replace", "true"]
 
 
@@ -381,6 +386,14 @@ REPLACE = ["--schema.replace", "true"]
     ("CREATE INDEX i ON t (json(iif(id = 3, '{', '1')))", REPLACE, 1, NEW[:1]),
     (REFUSING.format("ABORT"), REPLACE, 1, NEW[:1]),
     (REFUSING.format("ROLLBACK"), REPLACE, 3, OLD),
+    (REFUSING.format("ABORT"), [*REPLACE, "-maxErrors", 0], 2, OLD),
+    (REFUSING.format("ABORT"), [*REPLACE, "-maxErrors", 0, "--log.stopBefore", "true"], 2, OLD),
+    (KEEPING, REPLACE, 3, OLD),
+    (KEEPING, ["--schema.truncate", "true"], 3, OLD),
+    ("", [*REPLACE, "--schema.truncate", "true"], 3, OLD),
+    ("", [*REPLACE, "--schema.mode", "update"], 3, OLD),
+    ("", [*REPLACE, "--store.transactionSize", 1], 3, OLD),
+    ("", ["--job.before", "BEGIN; DELETE FROM t"], 3, OLD),
     (CHILD.format("", 1), REPLACE, 0, NEW),
     (CHILD.format("", 2), REPLACE, 3, OLD),
     (CHILD.format("ON DELETE CASCADE", 1), REPLACE, 3, OLD),
@@ -391,6 +404,18 @@ def test_rows_are_replaced_whole_or_not_at_all(davit, more, args, code, rows):
                  f"INSERT INTO t VALUES (1, 'old'), (2, 'old'); {more}")
     load(davit, "id,v\n1,new\n3,new\n", *args, code=code)
     assert davit.rows("SELECT * FROM t") == rows
+
+
+def test_a_row_that_is_refused_only_when_written_again_is_rejected(davit):
+    """Row 5 ends the transaction, and by then row 1 is no longer taken."""
+    davit.script("""CREATE TABLE t (id INTEGER);
+        CREATE TRIGGER g BEFORE INSERT ON t BEGIN
+          SELECT RAISE(ROLLBACK, 'no') WHERE new.id = 5;
+          SELECT RAISE(ABORT, 'no more') WHERE new.id = 1 AND total_changes() >= 4; END""")
+    result = davit("load", "-t", "t", stdin="id\n1\n2\n3\n4\n5\n6\n", code=1)
+    assert "changed while rows were being written again" in result.err
+    assert davit.rows("SELECT id FROM t") == [(2,), (3,), (4,), (6,)]
+    assert davit.logged("load.bad") == b"id\n1\n5\n"
 
 
 def test_a_partial_replacement_spares_the_other_rows(davit):

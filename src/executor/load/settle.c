@@ -143,8 +143,10 @@ static bool commit(dv_turn *t, const dv_mark *next, dv_error *err)
     dv_error asking;
     bool held;
     while (!dv_checkpoint_holds(checkpoint, proof, &held, &asking))
-        if (!dv_back_off(&t->sender, &asking))
-            return dv_fail_as(err, asking.fault, "%s", asking.text);
+        if (!dv_back_off(&t->sender, &asking)) {
+            *err = asking;
+            return false;
+        }
     err->fault = DV_TRANSIENT;
     return held;
 }

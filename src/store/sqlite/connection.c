@@ -100,7 +100,9 @@ bool dv_sqlite_fail(sqlite3 *db, dv_error *err)
         return dv_fail(err, "%s: %s; check the permissions of the file and its directory", path,
                        message);
     case SQLITE_IOERR:
-        return dv_fail(err, "%s: %s: %s", path, message, g_strerror(sqlite3_system_errno(db)));
+        return sqlite3_system_errno(db)
+                   ? dv_fail(err, "%s: %s: %s", path, message, g_strerror(sqlite3_system_errno(db)))
+                   : dv_fail(err, "%s: %s", path, message);
     case SQLITE_FULL:
     case SQLITE_CORRUPT:
         return dv_fail(err, "%s: %s", path, message);

@@ -138,9 +138,15 @@ static bool list_tables(dv_store *base, const char *keyspace, GPtrArray *names,
                    references, err);
 }
 
+/* In a transaction, since a trigger's RAISE(FAIL) keeps what the statement has done. */
 static bool truncate_table(dv_store *base, const dv_table *table, dv_error *err)
 {
-    return dv_sqlite_delete_rows((dv_sqlite *)base, table, NULL, err);
+    dv_sqlite *store = (dv_sqlite *)base;
+    bool ok = dv_sqlite_run(store->db, "BEGIN IMMEDIATE", err) &&
+              dv_sqlite_delete_rows(store, table, NULL, err) &&
+              dv_sqlite_run(store->db, "COMMIT", err);
+    dv_sqlite_roll_back(store->db);
+    return ok;
 }
 
 static bool execute(dv_store *base, const char *statements, dv_error *err)
