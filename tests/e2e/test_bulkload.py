@@ -142,7 +142,7 @@ def saved_rows(davit):
                for path in davit.dir.glob("logs/state/load-*.json"))
 
 
-@pytest.mark.parametrize("ending", ["interrupted", "killed", "killed early", "tidied"])
+@pytest.mark.parametrize("ending", ["interrupted", "killed", "killed early", "tidied", "damaged"])
 def test_resume(davit, ending):
     lines = records(60_000)
     lines[5], lines[50_000] = "early,1,a\n", "late,1,a\n"
@@ -157,11 +157,14 @@ def test_resume(davit, ending):
     assert not data(davit.dir / "bulkload")
     if ending == "tidied":
         next(davit.dir.glob("bulkload/.sorting-*")).unlink()
+    if ending == "damaged":
+        spill = next(davit.dir.glob("bulkload/.sorting-*"))
+        spill.write_bytes(spill.read_bytes().replace(b"0" * 90, b"1" * 90, 1))
     result = davit(*load, "--json", code=1)
     summary = json.loads(result.stdout)
     assert (summary["read"], summary["written"], summary["rejected"]) == (60_000, 59_998, 2)
     assert ("Resuming" in result.err) == (ending in ("interrupted", "killed"))
-    assert davit.logged("mapping.bad").count(b"early") == 1 + (ending == "tidied")
+    assert davit.logged("mapping.bad").count(b"early") == 1 + (ending in ("tidied", "damaged"))
     davit(*command(davit, directory="whole"), "-url", "in.csv", code=1)
     assert data(davit.dir / "bulkload") == data(davit.dir / "whole") != b""
     assert os.listdir(davit.dir / "bulkload") == ["shop"]

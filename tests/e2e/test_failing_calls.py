@@ -19,7 +19,9 @@ CSV = b"id,note\n" + b"".join(f"{n},{note}\n".encode() for n, note in ROWS)
 TABLE = "create table t (id integer, note text) strict"
 FILLED = f"{TABLE}; insert into t values {', '.join(map(str, ROWS))}"
 FAILURES = {"allocation": (5, "out of memory"), "write": (3, "space|full|I/O"),
-            "read": (3, "Input/output|I/O|malformed")}
+            "read": (3, "Input/output|I/O|malformed"),
+            "open": (3, "Too many open files|unable to open|readonly"),
+            "remove": (3, "Read-only|I/O")}
 
 
 class Load:
@@ -153,6 +155,13 @@ def shim(tmp_path_factory):
     return path
 
 
+def preloading(shim, kind):
+    return {"LD_PRELOAD": str(shim), "FAIL_KIND": kind,
+            "ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
+            # Out of memory, davit ends at once, without joining its threads.
+            "TSAN_OPTIONS": ENVIRONMENT["TSAN_OPTIONS"] + ":report_thread_leaks=0"}
+
+
 class Trials:
     def __init__(self, job, kind, shim, directory):
         self.job = job
@@ -161,10 +170,7 @@ class Trials:
         self.davit.dir.mkdir()
         job.prepare(self.davit)
         self.davit.dir.rename(self.original.dir)
-        self.env = {"LD_PRELOAD": str(shim), "FAIL_KIND": kind,
-                    "ASAN_OPTIONS": ENVIRONMENT["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
-                    # Out of memory, davit ends at once, without joining its threads.
-                    "TSAN_OPTIONS": ENVIRONMENT["TSAN_OPTIONS"] + ":report_thread_leaks=0"}
+        self.env = preloading(shim, kind)
         self.failure = FAILURES[kind]
         self.untouched = False
 
@@ -194,14 +200,16 @@ class Trials:
 
 
 @pytest.mark.parametrize("job, kind", [
-    *((job, kind) for job in (Load, Unload) for kind in FAILURES),
+    *((job, kind) for job in (Load, Unload) for kind in ("allocation", "write", "read")),
     *((job, "write")
       for job in (Replace, Tables, ScalarDB, Copy, Bulkload, NewExport, Increment)),
-    (Copy, "read"), (Bulkload, "read")])
+    (Copy, "read"), (Bulkload, "read"), (Load, "open"), (NewExport, "open"),
+    (NewExport, "remove")])
 def test_a_failed_call_ends_cleanly_and_the_next_run_finishes(job, kind, shim, tmp_path):
     trials = Trials(job(), kind, shim, tmp_path)
     count = trials.count()
-    sample = SAMPLE if job in (Load, Unload) and kind != "read" else (SAMPLE + 2) // 3
+    is_main = job in (Load, Unload) and kind in ("allocation", "write")
+    sample = SAMPLE if is_main else (SAMPLE + 2) // 3
     chosen = range(count, 0, -max(count // sample, 1) if sample else -1)
     failed, wrong = 0, []
     for n in chosen:

@@ -3,16 +3,18 @@
 import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import time
+from urllib.parse import unquote
 
 import pytest
 
 from file_stores import ONE_WORKER
 from file_stores import either_server, hdfs_server, new_directory, s3_server  # noqa: F401
 from harness import Davit
-from remote_servers import isolated, scripted  # noqa: F401
+from remote_servers import forward, isolated, request, scripted  # noqa: F401
 
 pytestmark = ONE_WORKER
 IDS = range(20_000)
@@ -55,6 +57,13 @@ class Job:
         assert self.davit.rows("select id from t order by id") == [(i,) for i in IDS if i % 97]
 
 
+def check_rejects(store, new):
+    assert store.get(f"{new}/rejects.csv").decode() == "id,name\n" + "".join(BAD)
+    pieces = [name for name in store.files(f"{new}/state/rejects") if "load.bad" in name]
+    kept = b"".join(store.get(f"{new}/state/rejects/{name}") for name in pieces).decode()
+    assert kept.replace("id,name\n", "") == "".join(BAD)
+
+
 def test_a_load_and_its_rejects_move_between_machines(davit, store, new):
     job = Job(davit, store, new)
     for stop in (signal.SIGTERM, signal.SIGKILL):
@@ -67,10 +76,7 @@ def test_a_load_and_its_rejects_move_between_machines(davit, store, new):
             process.wait()
         shutil.rmtree(machine.dir)
     job.finish()
-    assert store.get(f"{new}/rejects.csv").decode() == "id,name\n" + "".join(BAD)
-    pieces = [name for name in store.files(f"{new}/state/rejects") if "load.bad" in name]
-    kept = b"".join(store.get(f"{new}/state/rejects/{name}") for name in pieces).decode()
-    assert kept.replace("id,name\n", "") == "".join(BAD)
+    check_rejects(store, new)
     assert "job.ifLoaded" in job.machine()(*job.args, env=job.env, code=3).err
     assert len([name for name in store.files(f"{new}/state") if name.startswith("load-")]) == 1
 
@@ -178,6 +184,50 @@ def test_a_run_that_was_taken_for_dead_cannot_undo_its_successor(davit, s3, new)
     assert all(s3.get(f"{new}/{name}") == text for name, text in saved.items())
     assert {json.loads(text)["version"] for text in saved.values()} == {1}
     assert davit.summary(*args, "-url", "second", env=s3.env)["written"] == 0
+
+
+LOCK, SAVE = r"PUT .*\.lock$", r"PUT .*\.json$"
+
+
+@pytest.mark.parametrize("call, number, fate, words", [
+    (LOCK, 1, "rival", "another run of this job is under way"),
+    (SAVE, 1, "rival", "taken this job over"),
+    (SAVE, 2, "rival", "taken this job over"),
+    (SAVE, 3, "refused", "cannot save the job's progress"),
+    ("PUT .*/clock$", 1, "refused", "job.state"),
+    ("PUT .*/state/rejects/", 2, "refused", "cannot keep the rejects in job.state"),
+    ("PUT .*/state/rejects/", 2, "killed", "")])
+def test_a_load_that_loses_its_hold_or_its_server_is_finished_elsewhere(davit, s3, new, call,
+                                                                        number, fate, words):
+    """The fate meets the request that is the `number`th to match `call`."""
+    job, matches = Job(davit, s3, new), itertools.count(1)
+
+    def sign_for_rival(path):
+        directory = re.search(f"{new}/state/load-[0-9a-f]+", path)[0]
+        s3.put(f"{directory}/000000000900-00000000.lock", b"elsewhere")
+
+    def respond(incoming):
+        line = f"{incoming.command} {unquote(incoming.path)}"
+        if "clock" in call and re.search("GET .*state/load-", line):
+            sign_for_rival(line)
+        if re.search(call, line) and next(matches) == number:
+            if fate == "rival":
+                sign_for_rival(line)
+            else:
+                if fate == "killed":
+                    process.kill()
+                return 403, {}, b""
+        return forward(s3.port, incoming)
+
+    with scripted(respond) as port, job.machine().start(*job.args, env=s3.through(port)) as process:
+        said = process.communicate()[1].decode()
+    assert process.returncode == (-signal.SIGKILL if fate == "killed" else 3), said
+    assert words in said
+    for name in s3.files(new):
+        if name.endswith(".lock"):
+            request(s3.filer, "DELETE", f"/buckets/data/{new}/{name}")
+    job.finish()
+    check_rejects(s3, new)
 
 
 def test_rejects_of_another_load_are_not_overwritten(davit, s3, new):
