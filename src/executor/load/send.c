@@ -23,33 +23,17 @@ bool dv_back_off(dv_sender *sender, dv_error *err)
     return dv_pause((int64_t)FIRST_PAUSE_MICROSECONDS << doublings, err);
 }
 
-static void reset(dv_write *write)
+static bool write_rows(dv_sender *sender, dv_write *write, dv_error *err)
 {
     for (size_t i = 0; i < write->count; i++) {
         write->rows[i].outcome = DV_ROW_DONE;
         write->rows[i].problem = NULL;
     }
-}
-
-static bool write_halving(dv_sender *sender, dv_write *write, dv_error *err)
-{
     if (write->count == 0 || sender->driver->write(sender->lane, write, err))
         return true;
-    if (err->fault != DV_BAD_ROW)
-        return false;
-    if (write->count == 1) {
-        dv_write_mark(write, 0, DV_ROW_REFUSED, "the database refused the row", err->text);
-        return true;
-    }
-    reset(write);
-    dv_write first = *write, second = *write;
-    first.count /= 2;
-    second.rows += first.count;
-    second.count -= first.count;
-    if (write_halving(sender, &first, err))
-        return write_halving(sender, &second, err);
-    for (size_t i = 0; i < second.count; i++)
-        dv_write_mark(&second, i, DV_ROW_RETRY, "not sent", NULL);
+    /* A store finds its own bad rows, so this one is none of the input's. */
+    if (err->fault == DV_BAD_ROW)
+        err->fault = DV_FATAL;
     return false;
 }
 
@@ -75,8 +59,7 @@ static bool send_again(dv_sender *sender, dv_write *write, const GArray *indexes
     again.rows = rows;
     again.count = indexes->len;
     again.sent_before = UINT64_MAX;
-    reset(&again);
-    bool ok = write_halving(sender, &again, err);
+    bool ok = write_rows(sender, &again, err);
     for (size_t i = 0; i < indexes->len; i++)
         write->rows[g_array_index(indexes, size_t, i)] = rows[i];
     return ok;
@@ -84,8 +67,7 @@ static bool send_again(dv_sender *sender, dv_write *write, const GArray *indexes
 
 bool dv_send(dv_sender *sender, dv_write *write, dv_error *err)
 {
-    reset(write);
-    bool ok = write_halving(sender, write, err);
+    bool ok = write_rows(sender, write, err);
     if (sender->traits->transactional)
         return ok;
     g_autoptr(GArray) unsent = g_array_new(FALSE, FALSE, sizeof(size_t));

@@ -1,4 +1,4 @@
-/* Getting rows into a store: finding the bad row of a batch, and trying again. */
+/* Getting rows into a store, and trying again. */
 #pragma once
 
 #include "core/notes.h"
