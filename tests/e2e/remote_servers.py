@@ -161,7 +161,8 @@ def scripted(respond):
             status, headers, body = respond(self)
             self.send_response_only(status)
             for name, value in ({"Content-Length": len(body)} | headers).items():
-                self.send_header(name, str(value))
+                if value is not None:
+                    self.send_header(name, str(value))
             self.end_headers()
             with suppress(OSError):
                 self.wfile.write(b"" if self.command == "HEAD" else body)

@@ -140,6 +140,38 @@ def test_a_server_without_ranges_is_picked_up_only_if_it_shows_no_change(davit, 
             assert "no ETag" in refusal(davit, "-url", url)
 
 
+@pytest.mark.parametrize("shift, total, cause", [
+    (0, len(csv(*MANY)), None), (0, "*", "how long the whole is"),
+    (-9, len(csv(*MANY)), "another range"), (9, len(csv(*MANY)), "another range"),
+    (None, 5, "changed while")], ids=["short", "no-total", "early", "late", "shrunk"])
+def test_a_range_counts_only_for_what_the_server_says_it_is(davit, shift, total, cause):
+    """The first answer comes in chunks, with no length, and is cut. Later ones are capped."""
+    content, tag, broken = csv(*MANY), {"ETag": "1"}, True
+
+    def respond(incoming):
+        start = int(incoming.headers.get("Range", "bytes=0-")[6:].split("-")[0])
+        if not broken:
+            return 200, tag, content
+        if start == 0:
+            chunked = {"Content-Length": None, "Transfer-Encoding": "chunked"}
+            return 200, tag | chunked, b"%x\r\n%s" % (len(content), content[:100_000])
+        if shift is None:
+            return 416, {"Content-Range": f"bytes */{total}"}, b""
+        start += shift
+        body = content[start:content.rindex(b"\n", 0, start + 150_000) + 1]
+        return 206, tag | {"Content-Range": f"bytes {start}-{start + len(body) - 1}/{total}"}, body
+
+    with scripted(respond) as port:
+        url = "-url", f"http://127.0.0.1:{port}/a.csv"
+        if cause:
+            assert cause in refusal(davit, *url)
+            broken = False
+            davit("load", "-t", "t", *url)
+            assert davit.rows("SELECT * FROM t ORDER BY id") == [(i, f"row {i}") for i in MANY]
+        else:
+            assert load(davit, *url) == MANY
+
+
 def test_a_file_that_changes_on_the_way_is_an_error(davit, nginx):
     path = nginx.files / "changing.csv"
     path.write_bytes(csv(*MANY))

@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import os
+import re
+import shutil
 import threading
 from urllib.parse import parse_qs
 
@@ -9,11 +12,14 @@ import pytest
 
 from file_stores import MANY, ONE_WORKER
 from file_stores import either_server, hdfs_server, new_directory, s3_server  # noqa: F401
+from harness import Davit
 from remote_servers import Seaweed, cutting, forward, scripted
 from remote_servers import isolated  # noqa: F401
 from sources import csv, load, refusal, zip_of
 
 pytestmark = ONE_WORKER
+SAMPLE = int(os.environ.get("FAILURES", 12)) // 2
+DENIED = 403, {}, b"<Error><Code>AccessDenied</Code></Error>"
 
 
 def test_directories_globs_and_awkward_names(davit, store, new):
@@ -135,7 +141,7 @@ def test_a_failed_upload_leaves_no_parts(davit, s3, new, name):
 
     def respond(incoming):
         if "partNumber=2" in incoming.path:
-            return 403, {}, b"<Error><Code>AccessDenied</Code></Error>"
+            return DENIED
         return forward(s3.port, incoming)
 
     with scripted(respond) as port:
@@ -307,3 +313,163 @@ def test_the_region_is_learnt_and_the_session_token_is_signed(davit, s3):
     with scripted(respond) as port:
         env = s3.through(port) | {"AWS_SESSION_TOKEN": "t"}
         assert load(davit, "-url", "s3://data/a.csv", env=env) == [1]
+
+
+def changed(pattern, replacement):
+    def change(status, headers, body):
+        assert re.search(pattern, body), body
+        return status, {}, re.sub(pattern, replacement, body, count=1)
+
+    return change
+
+
+LISTING_FAULTS = {
+    "denied": (lambda *_: DENIED, "AccessDenied"),
+    "busy": (lambda *_: (503, {}, b""), "503"),
+    "cut": (lambda status, _, body: (status, {"Content-Length": len(body)}, body[:-99]), "tries"),
+    "ends-early": (changed(rb"</Contents>.*", b"</Contents>"), "not an S3 listing"),
+    "empty": (lambda *_: (200, {}, b""), "not an S3 listing"),
+    "no-token": (changed(rb"<IsTruncated>false", b"<IsTruncated>true"), "not an S3 listing"),
+    "no-size": (changed(rb"<Size>\d+</Size>", b""), "not an S3 listing"),
+    "no-key": (changed(rb"<Key>[^<]*</Key>", b""), "not an S3 listing"),
+    "other-prefix": (changed(rb"<Key>", b"<Key>x"), "not an S3 listing"),
+    "not-encoded": (changed(rb"(?s)\.csv</Key>(.*)</ListB",
+                            rb"%.csv</Key>\1<EncodingType>url</EncodingType></ListB"),
+                    "not an S3 listing"),
+}
+
+
+@pytest.mark.parametrize("fault, cause", LISTING_FAULTS.values(), ids=LISTING_FAULTS)
+def test_a_failed_listing_is_not_fewer_files(davit, s3, new, fault, cause):
+    for number, name in enumerate(["a", "below/b", "below/c"]):
+        s3.put(f"{new}/{name}.csv", csv(number))
+
+    def respond(incoming):
+        reply = forward(s3.port, incoming)
+        return fault(*reply) if incoming.path.endswith("below%2F") else reply
+
+    more = "--connector.recursive", "true", "--connector.remote.maxRetries", 0
+    with scripted(respond) as port:
+        for path in "", "/**/*.csv":
+            assert cause in refusal(davit, "-url", f"s3://data/{new}{path}", *more,
+                                    env=s3.through(port))
+            assert davit.rows("SELECT * FROM t") == []
+    assert load(davit, "-url", f"s3://data/{new}", *more, env=s3.env) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("status, code", [(503, 3), (400, 3), (403, 0)])
+def test_an_empty_object_is_a_file_only_for_one_who_may_not_list(davit, s3, new, status, code):
+    """Otherwise it may mark a directory."""
+    s3.put(new, b"")
+
+    def respond(incoming):
+        return (status, {}, b"") if "list-type" in incoming.path else forward(s3.port, incoming)
+
+    load(davit, stdin=csv())
+    with scripted(respond) as port:
+        davit("load", "-t", "t", "-url", f"s3://data/{new}", "--connector.remote.maxRetries", 0,
+              env=s3.through(port), code=code)
+
+
+def exported(s3, directory):
+    names = s3.files(directory)
+    listed = [file["path"] for file in json.loads(s3.get(f"{directory}/_manifest"))["files"]]
+    assert names == sorted([*listed, "_manifest"])
+    return sorted(line for name in listed for line in s3.get(f"{directory}/{name}").split()[1:])
+
+
+@pytest.mark.parametrize("applied", [False, True], ids=["refused", "applied"])
+def test_a_replacement_fails_at_any_request(davit, s3, new, applied):
+    """A sample is tried; `make check-failures` tries all."""
+    requests, failing = [], None
+
+    def respond(incoming):
+        requests.append(f"{incoming.command} {incoming.path}")
+        fails = len(requests) == failing
+        reply = forward(s3.port, incoming) if applied or not fails else None
+        return DENIED if fails else reply
+
+    def trial(port, number):
+        nonlocal failing
+        unload = ("unload", "-t", "t", "-url", f"s3://data/{new}/{number}", "--connector.ifExists",
+                  "replace", "--connector.partitionBy", "[k]")
+        davit.script("DELETE FROM t; INSERT INTO t VALUES (1, 'a'), (2, 'old')")
+        davit(*unload, env=s3.env)
+        shutil.rmtree(davit.dir / "logs")
+        davit.script("DELETE FROM t; INSERT INTO t VALUES (3, 'a'), (4, 'b')")
+        requests.clear()
+        failing = number
+        result = davit(*unload, env=s3.through(port), code=(0, 3))
+        if result.returncode:
+            assert "403" in result.err, requests[number - 1]
+            davit(*unload, env=s3.env)
+        assert exported(s3, f"{new}/{number}") == [b"3", b"4"], requests[number - 1]
+
+    davit.script("CREATE TABLE t (id INTEGER, k TEXT)")
+    with scripted(respond) as port:
+        trial(port, 0)
+        count = len(requests)
+        for number in range(count - applied, 0, -(count // SAMPLE) if SAMPLE else -1):
+            if not applied or not SAMPLE or number > count // 2:
+                trial(port, number)
+
+
+def test_a_file_that_cannot_be_looked_at_is_not_called_missing(davit, s3, new):
+    load(davit, stdin=csv(1, 2))
+    unload = "unload", "-t", "t", "-url", f"s3://data/{new}", "-m", "id"
+    for method, name in ("PUT", "_manifest"), ("HEAD", ".csv"):
+        with scripted(lambda incoming: DENIED if incoming.command == method
+                      and incoming.path.endswith(name) else forward(s3.port, incoming)) as port:
+            message = davit(*unload, env=s3.through(port), code=3).err
+        assert "403" in message and "missing" not in message
+    assert davit.summary(*unload, env=s3.env)["written"] == 2
+    assert exported(s3, new) == [b"1", b"2"]
+
+
+def test_an_unload_that_was_taken_over_stops_and_spoils_nothing(davit, s3, new):
+    """Its upload arrives just after that of its successor."""
+    other = Davit(davit.dir / "other")
+    other.dir.mkdir()
+    load(davit, stdin=csv(1))
+    load(other, stdin=csv(2))
+    uploads, held, overtaken, arrived = [], *(threading.Event() for _ in range(3))
+
+    def respond(incoming):
+        is_upload = incoming.command == "PUT" and re.search(r"_unfinished/\d+$", incoming.path)
+        if not is_upload:
+            return forward(s3.port, incoming)
+        uploads.append(incoming)
+        if is_late := len(uploads) == 1:
+            held.set()
+            overtaken.wait(60)
+        reply = forward(s3.port, incoming)
+        (arrived if is_late else overtaken).set()
+        arrived.wait(60)
+        return reply
+
+    unload = "unload", "-t", "t", "-url", f"s3://data/{new}", "-m", "id"
+    with scripted(respond) as port, davit.start(*unload, env=s3.through(port)) as first:
+        assert held.wait(60)
+        other(*unload, env=s3.through(port))
+        assert first.wait() == 3
+        assert re.search(b"taken over|mark", first.stderr.read())
+    assert exported(s3, new) == [b"2"]
+
+
+@pytest.mark.parametrize("reply, cause", [
+    (b"<Error><Code>InternalError</Code></Error>", "InternalError"), (b" ", "did not confirm")])
+@pytest.mark.parametrize("name", ["a.csv", "out"])
+def test_a_completion_or_copy_that_fails_after_its_200(davit, s3, new, name, reply, cause):
+    expected = fill(davit, 900 if name == "a.csv" else 1)
+
+    def respond(incoming):
+        completes = incoming.command == "POST" and "uploadId" in incoming.path
+        fails = completes or "x-amz-copy-source" in incoming.headers
+        return (200, {}, reply) if fails else forward(s3.port, incoming)
+
+    unload = "unload", "-t", "t", "-url", f"s3://data/{new}/{name}"
+    with scripted(respond) as port:
+        assert cause in davit(*unload, env=s3.through(port), code=3).err
+    assert not [path for path in s3.files(new) if "_unfinished" not in path] and s3.parts() == []
+    davit(*unload, env=s3.env)
+    assert s3.get(f"{new}/{name}" + "/output-000001.csv" * (name == "out")) == expected

@@ -60,6 +60,10 @@ static bool is_waiting(const directory_export *self, size_t file)
 
 static bool fail_lost(const directory_export *self, size_t file, dv_error *err)
 {
+    if (self->directory->failure.fault) {
+        *err = self->directory->failure;
+        return false;
+    }
     return dv_fail(err,
                    "%s/%s, which this unload had finished, is missing or has changed; put it "
                    "back, or remove %s to start again",
@@ -279,7 +283,7 @@ static bool restore(directory_export *self, const cJSON *document)
     const cJSON *item = NULL;
     cJSON_ArrayForEach(item, cJSON_GetObjectItem(document, "numbers"))
     {
-        uint64_t number = (uint64_t)item->valueint;
+        uint64_t number = (uint64_t)item->valuedouble;
         g_array_append_val(self->numbers, number);
     }
     const cJSON *ranges = cJSON_GetObjectItem(document, "ranges");
@@ -326,8 +330,9 @@ static bool check_empty(directory_export *self, bool was_own, dv_error *err)
         return true;
     if (!was_own && self->directory->is_unfinished(self->directory))
         return dv_fail(err,
-                       "%s holds an unfinished unload with other settings or another job.state; "
-                       "finish that one, or remove the directory",
+                       "%s holds an unfinished unload that this one cannot continue: the table's "
+                       "fields or their types have changed since, or it had other settings or "
+                       "another job.state; finish that one, or remove the directory",
                        path);
     return dv_fail(err, "%s is not empty (it has %s)%s; choose an empty or new directory", path,
                    found, self->output->replace ? ", and no manifest says what to replace" : "");
@@ -424,6 +429,9 @@ static bool begin(directory_export *self, const char *format, const dv_scan_trai
     for (size_t i = 0; i < self->rests->len; i++)
         self->ranges[i] = g_strdup(self->rests->pdata[i]);
     self->export.ranges = (const char *const *)self->ranges;
+    /* A server has no locks, and a run that this one takes over from may still be uploading. */
+    if (self->output->destination)
+        self->last_number += g_random_int();
     return self->directory->begin(self->directory, kept, err) && name_saved_files(self, err);
 }
 

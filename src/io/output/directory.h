@@ -10,6 +10,9 @@ typedef struct dv_directory dv_directory;
 
 /* Each kind's own structure starts with this. */
 struct dv_directory {
+    /* Of a question that has no way to fail. Later answers mean nothing, and nothing is changed. */
+    dv_error failure;
+
     bool (*is_unfinished)(dv_directory *directory);
     /* Sets *name, which the caller frees, to something in it that a load would see, or to NULL. */
     bool (*find_any)(dv_directory *directory, char **name, dv_error *err);

@@ -14,8 +14,6 @@ typedef struct remote_directory {
     dv_transport *transport;
     dv_notes *notes;
     char *signature;
-    /* Of a question that has no way to fail. Nothing is changed after one. */
-    dv_error failure;
 } remote_directory;
 
 static char *path_of(const remote_directory *self, const char *below)
@@ -30,18 +28,18 @@ static bool fail_at(const remote_directory *self, const char *path, dv_error *er
 
 static bool is_sound(const remote_directory *self, dv_error *err)
 {
-    if (self->failure.fault)
-        *err = self->failure;
-    return !self->failure.fault;
+    if (self->directory.failure.fault)
+        *err = self->directory.failure;
+    return !self->directory.failure.fault;
 }
 
 static dv_file_info examine(remote_directory *self, const char *below)
 {
     g_autofree char *path = path_of(self, below);
     dv_file_info entry = {0};
-    if (!self->failure.fault &&
-        !self->transport->stat(self->transport, path, &entry, &self->failure))
-        fail_at(self, path, &self->failure);
+    if (!self->directory.failure.fault &&
+        !self->transport->stat(self->transport, path, &entry, &self->directory.failure))
+        fail_at(self, path, &self->directory.failure);
     dv_file_info_clear(&entry);
     return entry;
 }

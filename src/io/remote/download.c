@@ -109,15 +109,19 @@ static bool accept_response(download *d, part *p, dv_error *err)
     dv_exchange_describe(p->exchange, &seen);
     if (!agrees(&d->file, &seen))
         return fail_changed(err);
-    if (!d->answered && !d->located) {
-        d->file.size = seen.size;
+    if (!d->answered && !d->located)
         d->file.version = g_steal_pointer(&seen.version);
-    }
+    if (d->file.size < 0)
+        d->file.size = seen.size;
     d->answered = true;
     if (p->exchange->status != DV_HTTP_PARTIAL) {
         p->skip = p->span.start;
         return true;
     }
+    /* A server may send less than it is asked for, so the end of a range is not that of the file.
+     */
+    if (d->file.size < 0)
+        return dv_fail(err, "the server sent a part of it, and does not say how long the whole is");
     g_autofree char *range = dv_exchange_header(p->exchange, "Content-Range");
     g_autofree char *expected = g_strdup_printf("bytes %" PRId64 "-", p->span.start);
     return (range && g_str_has_prefix(range, expected)) ||
