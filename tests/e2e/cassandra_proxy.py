@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 HEADER = struct.Struct(">BBhBi")
-EXECUTE, BATCH = 0x0A, 0x0D
+QUERY, EXECUTE, BATCH = 0x07, 0x0A, 0x0D
 # Passes the request on, and closes the connection in place of its reply.
 HANG_UP = object()
 
@@ -36,6 +36,13 @@ class Altered(NamedTuple):
     missing: int = 0
 
 
+class Replaced(NamedTuple):
+    """Passes the request on. `change` takes the reply's header and body, and returns any bytes.
+    Nothing moves on any connection meanwhile."""
+
+    change: object
+
+
 class Request(NamedTuple):
     number: int
     opcode: int
@@ -58,12 +65,13 @@ def envelopes(connection):
 
 
 class Proxy:
-    """`fault` takes each EXECUTE and BATCH, and returns None, an error, or one of the above."""
+    """`fault` takes each `watched` request, and returns None, an error, or one of the above."""
 
-    def __init__(self, host, fault=lambda request: None):
-        self.host, self.fault = host, fault
+    def __init__(self, host, fault=lambda request: None, watched=(EXECUTE, BATCH)):
+        self.host, self.fault, self.watched = host, fault, watched
         self.requests, self.in_flight, self.most_in_flight, self.warnings = [], 0, 0, 0
         self.lock = threading.Lock()
+        self.turns_away = lambda: False  # Asked of each new connection.
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self.listener.getsockname()[1]}"
         threading.Thread(target=self.accept, daemon=True).start()
@@ -78,7 +86,11 @@ class Proxy:
     def accept(self):
         with suppress(OSError):
             while True:
-                ends = self.listener.accept()[0], socket.create_connection((self.host, 9042)), {}
+                client, _ = self.listener.accept()
+                if self.turns_away():
+                    client.close()
+                    continue
+                ends = client, socket.create_connection((self.host, 9042)), {}
                 for end in ends[:2]:
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 for direction in self.forward, self.backward:
@@ -98,13 +110,13 @@ class Proxy:
         for version, stream, opcode, header, body in envelopes(client):
             with self.lock:
                 fault = None if version == 4 else error(0x0A, "Invalid or unsupported protocol")
-                if opcode in (EXECUTE, BATCH):
+                if opcode in self.watched:
                     self.requests.append(Request(len(self.requests), opcode, body))
                     fault = self.fault(self.requests[-1])
                 if isinstance(fault, bytes):
                     self.refuse(client, stream, fault)
                     continue
-                if opcode in (EXECUTE, BATCH):
+                if opcode in self.watched:
                     pending[stream] = fault
                     self.in_flight += 1
                     self.most_in_flight = max(self.most_in_flight, self.in_flight)
@@ -124,6 +136,8 @@ class Proxy:
                                    + body[:len(body) - fault.missing])
                     if fault.missing:
                         return
+                elif isinstance(fault, Replaced):
+                    client.sendall(fault.change(header, body))
                 elif fault:
                     self.refuse(client, stream, fault.body)
                 else:

@@ -9,7 +9,8 @@ REQUEST_LOST, REPLY_LOST, LEFT_OPEN = "request lost", "reply lost", "left open"
 
 class Proxy:
     """`faults` maps the number of a sending of `statement`, from 0, to what becomes of it. With
-    LEFT_OPEN, the server gets neither it nor a sign that its client is gone."""
+    LEFT_OPEN, the server gets neither it nor a sign that its client is gone. A function is called
+    before the statement is passed on."""
 
     def __init__(self, port, faults, statement=b"COMMIT\0"):
         self.target, self.faults, self.statement = port, dict(faults), statement
@@ -42,7 +43,11 @@ class Proxy:
             return None
         with self.lock:
             self.seen += 1
-            return self.faults.pop(self.seen - 1, None)
+            fault = self.faults.pop(self.seen - 1, None)
+        if callable(fault):
+            fault()
+            return None
+        return fault
 
     def pass_requests(self, client, server):
         fault = None

@@ -2,10 +2,11 @@
 
 import re
 import struct
+import time
 
 import pytest
 
-from cassandra_proxy import Afterwards, Altered, Proxy, error
+from cassandra_proxy import HANG_UP, HEADER, Afterwards, Altered, Proxy, Replaced, error
 from cassandra_server import ONE_WORKER, keyspace  # noqa: F401
 
 pytestmark = ONE_WORKER
@@ -15,6 +16,10 @@ DAMAGE = {
     "empty": Altered(lambda opcode, body: (opcode, b"")),
     "other-opcode": Altered(lambda opcode, body: (READY, body)),
     "short-error": Altered(lambda opcode, body: (ERROR, struct.pack(">iH", 0x2200, 99))),
+    "other-stream": Replaced(lambda header, body: header[:2] + b"\x7f\xff" + header[4:] + body),
+    "not-a-reply": Replaced(lambda header, body: b"\x04" + header[1:] + body),
+    "too-long": Replaced(lambda header, body: header[:5] + b"\x7f\xff\xff\xff"),
+    "not-compressed": Replaced(lambda header, body: b"\x84\x01" + header[2:] + body),
 }
 
 
@@ -105,3 +110,126 @@ def test_a_password_in_the_url_is_never_shown(davit, cql, password):
                    "--log.verbosity", "max", "--json", code=3)
     assert "has no table" in result.err
     assert b"hush" not in result.stderr + result.stdout + davit.logged("*")
+
+
+COUNTERS = "CREATE TABLE t (id int PRIMARY KEY, n counter)"
+SUMS = [(0, 0x555), (1, 0xaaa)]
+
+
+def add_bits(davit, cql, proxy, *more):
+    """The load of a bit for each record, so that any that is lost or doubled shows."""
+    davit.write("in.csv", "id,n\n" + "".join(f"{n % 2},{1 << n}\n" for n in range(12)))
+    return ("load", "-url", "in.csv", "-h", proxy.address, "-k", cql.name, "-t", "t",
+            "--batch.maxBatchSize", 1, "--executor.maxInFlight", 1, *more)
+
+
+def with_trace_and_payload(header, body):
+    version, _, stream, opcode, _ = HEADER.unpack(header)
+    body = bytes(16) + struct.pack(">HH1si1s", 1, 1, b"k", 1, b"v") + body
+    return HEADER.pack(version, 0x06, stream, opcode, len(body)) + body
+
+
+LATE = Replaced(lambda header, body: time.sleep(1) or header + body)
+HEARTBEAT = "--driver.advanced.heartbeat.interval", "100 ms", "--driver.advanced.heartbeat.timeout"
+
+
+@pytest.mark.parametrize("fault, more, in_doubt", [
+    (Replaced(with_trace_and_payload), (), 0),
+    (error(0x2500, "Unknown statement", b"\0\1x"), (), 0),
+    (LATE, (*HEARTBEAT, "1 minute"), 0),
+    (LATE, (*HEARTBEAT, "100 ms"), 1),
+], ids=["traced", "unknown-statement", "slow", "silent"])
+def test_a_counter_is_in_doubt_only_when_its_answer_is_given_up(davit, cql, fault, more, in_doubt):
+    cql(COUNTERS)
+    with Proxy(cql.host, lambda request: fault if request.number == 2 else None) as proxy:
+        summary = davit.summary(*add_bits(davit, cql, proxy, *more), code=8 * in_doubt)
+    assert summary["in_doubt"] >= in_doubt and summary["written"] + summary["in_doubt"] == 12
+    assert sorted(cql("SELECT id, n FROM t")) == SUMS
+
+
+@pytest.mark.parametrize("retries, codes", [(10, [8]), (1, [3, 8])], ids=["retried", "resumed"])
+def test_counters_that_found_no_node_are_sent_once_it_is_back(davit, cql, retries, codes):
+    cql(COUNTERS)
+    refusals = [True] * 3 if retries > 1 else [True] * 999
+
+    def fault(request):
+        if request.number == 2:
+            proxy.turns_away = lambda: refusals and refusals.pop()
+            return HANG_UP
+        return None
+
+    with Proxy(cql.host, fault) as proxy:
+        for code in codes:
+            result = davit(*add_bits(davit, cql, proxy, "-maxRetries", retries), code=code)
+            assert "cannot connect" in result.err or not refusals
+            refusals.clear()
+    assert davit.logged("in-doubt.bad").count(b"\n") == 2
+    assert sorted(cql("SELECT id, n FROM t")) == SUMS
+
+
+def test_a_column_that_is_dropped_in_a_load_rejects_nothing(davit, cql):
+    cql("CREATE TABLE t (id int PRIMARY KEY, n int)")
+    davit.write("in.csv", "id,n\n" + "".join(f"{n},{n}\n" for n in range(9)))
+
+    def fault(request):
+        if request.number == 0:
+            cql("ALTER TABLE t DROP n")
+
+    with Proxy(cql.host, fault) as proxy:
+        job = "load", "-url", "in.csv", "-h", proxy.address, "-k", cql.name, "-t", "t"
+        summary = davit.summary(*job, code=3)
+        assert (summary["written"], summary["rejected"]) == (0, 0)
+        cql("ALTER TABLE t ADD n int")
+        davit(*job)
+    assert sorted(cql("SELECT id, n FROM t")) == [(n, n) for n in range(9)]
+
+
+def test_a_condition_with_no_verdict_is_in_doubt(davit, cql):
+    cql("CREATE TABLE t (id int PRIMARY KEY)")
+    void = Altered(lambda opcode, body: (opcode, struct.pack(">i", 1)))
+    with Proxy(cql.host, lambda request: void if request.number == 0 else None) as proxy:
+        summary = davit.summary("load", "-h", proxy.address, "-k", cql.name, "-t", "t",
+                                "--schema.mode", "insert", stdin="id\n1\n2\n", code=8)
+    assert (summary["written"], summary["in_doubt"], summary["rejected"]) == (1, 1, 0)
+    assert sorted(cql("SELECT id FROM t")) == [(1,), (2,)]
+
+
+MISFITS = {"l": "[1, null]", "m": '{"a": null}', "at": '"+999999999-01-01T00:00:00Z"',
+           "day": '"+999999999-01-01"', "d": '"1e9999999999"',
+           "time": '"+300000-01-01T00:00:00Z"'}
+
+
+def test_a_value_that_has_no_encoding_costs_only_its_row(davit, cql):
+    cql("CREATE TABLE t (p int, c int, l list<int>, m map<text, int>, at timestamp, day date, "
+        "d decimal, PRIMARY KEY (p, c))")
+    text = "".join(f'{{"p": 1, "c": {n}}}\n{{"p": 1, "c": -1, "{name}": {value}}}\n'
+                   for n, (name, value) in enumerate(MISFITS.items())) + '{"p": 1, "c": 6}\n'
+    summary = davit.summary("load", *cql.table(), "-c", "json", "--schema.allowMissingFields",
+                            "true", "-m", "*=*, time=__timestamp", stdin=text, code=1)
+    assert (summary["written"], summary["rejected"]) == (7, 6)
+    assert cql("SELECT c FROM t") == [(n,) for n in range(7)]
+    assert b"outside the range of its Cassandra type" in davit.logged("*errors.log")
+
+
+STAR = "-query", "SELECT * FROM t"
+
+
+@pytest.mark.parametrize("source, changes, cause", [
+    (STAR, ["DROP a", "ADD c int"], "no longer have the columns"),
+    (STAR, ["ADD c int"], "no longer have the columns"),
+    (("-t", "t"), ["DROP a"], "cannot read"),
+    (("-t", "t"), ["ADD aa int"], None)], ids=["swapped", "added", "dropped", "not-selected"])
+def test_a_table_that_changes_in_mid_scan_shifts_no_value(davit, cql, source, changes, cause):
+    cql("CREATE TABLE t (id int PRIMARY KEY, a int, b int)")
+    text = "id,a,b\n" + "".join(f"{n},1,2\n" for n in range(99))
+    davit("load", *cql.table(), stdin=text)
+
+    def fault(request):
+        if request.number == 2:
+            cql(*(f"ALTER TABLE t {change}" for change in changes))
+
+    with Proxy(cql.host, fault) as proxy:
+        result = davit("unload", "-h", proxy.address, "-k", cql.name, *source,
+                       code=3 if cause else 0)
+    found, right = sorted(result.stdout.decode().split()), sorted(text.split())
+    assert cause in result.err and set(found) < set(right) if cause else found == right

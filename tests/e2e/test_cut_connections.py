@@ -4,8 +4,11 @@ of a job's requests is tried; `make check-failures` tries all."""
 import importlib
 import os
 import shutil
+import threading
 from contextlib import suppress
 
+import psycopg2
+import pymysql
 import pytest
 
 from harness import eventually
@@ -223,3 +226,70 @@ def test_without_transactions_a_failed_load_goes_on_with_the_unsent_rows(davit, 
     db.sql("CREATE TABLE audit (n int) ENGINE = MyISAM")
     assert davit.summary(*load)["written"] == len(rows)
     assert sorted(db.select("t", PAIR)) == rows
+
+
+@on("postgres")
+@pytest.mark.parametrize("moment, mode", [(b"setval", "insert"), (b"unnest($", "update"),
+                                          (b"INTO _davit_progress", "insert")], ids=repr)
+def test_a_load_is_cut_at_its_bookkeeping(davit, db, moment, mode):
+    db.sql("CREATE TABLE t (id serial, v text)")
+    rows = [(n, "new") for n in range(1, 6)]
+    if mode == "update":
+        db.insert("t", PAIR, [(n, "old") for n, _ in rows])
+    davit.write("in.csv", text_of(rows))
+    with Proxy(db.port, {0: REPLY_LOST}, moment) as proxy:
+        summary = davit.summary("load", "-url", "in.csv", *through(proxy, db), "--job.state",
+                                "store", "--schema.mode", mode,
+                                *(("--schema.key", "id") if mode == "update" else ()))
+    assert not proxy.faults and summary["written"] == len(rows)
+    assert sorted(db.select("t", PAIR)) == rows
+    assert db.sql("SELECT nextval('t_id_seq')") == [(6,)]
+
+
+@on("mysql", "postgres")
+@pytest.mark.parametrize("retypes", [True, False], ids=["retyped", "rewritten"])
+def test_a_table_that_is_altered_as_an_unload_begins_is_not_misread(davit, db, retypes):
+    """Once the unload has its lock, the change fails."""
+    is_mysql, turn = db.args[1].startswith("mysql"), threading.Semaphore(0)
+    db.sql("SET lock_wait_timeout = 0" if is_mysql else "SET lock_timeout = 10")
+    alteration = ("ADD w float8 DEFAULT (" + ("rand())" if is_mysql else "random())")
+                  if not retypes else "MODIFY v float4" if is_mysql else "ALTER v TYPE float4")
+
+    def change():
+        if not turn.acquire(blocking=False):
+            return  # The unload has ended.
+        db.sql("BEGIN")
+        with suppress(pymysql.OperationalError, psycopg2.OperationalError):
+            db.sql(f"ALTER TABLE t {alteration}")
+            db.sql(f"UPDATE t SET v = {7.5 if retypes else 7}")
+        threading.Timer(0 if is_mysql else 0.05, lambda: (db.sql("COMMIT"), turn.release())).start()
+
+    def trial(faults):
+        db.sql("DROP TABLE IF EXISTS t")
+        db.sql("CREATE TABLE t (id int PRIMARY KEY, v int)")
+        db.sql("INSERT INTO t VALUES (1, 7)")
+        proxy.seen, proxy.faults = 0, dict(faults)
+        turn.release()
+        result = davit("unload", *through(proxy, db), "-header", "false", "-m", "id, v",
+                       code=(0, 3) if retypes else 0)
+        turn.acquire()
+        assert result.returncode == 3 or result.stdout in (b"1,7\n", b"1,7.5\n", b"1,7.0\n"), faults
+
+    with Proxy(port_of(db), {}, b"") as proxy:
+        trial({})
+        for n in range(max(proxy.seen - 2 * SAMPLE, 0) if SAMPLE else 0, proxy.seen):
+            trial({n: change})
+
+
+@on("postgres")
+@pytest.mark.parametrize("kind", ["float4", "bigint"])
+def test_a_column_that_is_given_another_type_in_a_load_takes_no_old_bytes(davit, db, kind):
+    db.sql("CREATE TABLE t (id int, v text)")
+    rows = [(n, "v") for n in range(1, 9)]
+    davit.write("in.csv", text_of(rows))
+    with Proxy(db.port, {0: lambda: db.sql(f"ALTER TABLE t ALTER id TYPE {kind}")},
+               b"SET CONSTRAINTS") as proxy:
+        load = "load", "-url", "in.csv", *through(proxy, db), "--store.maxConnections", 1
+        assert "has been given another" in davit(*load, code=3).err
+        davit(*load)
+    assert sorted(db.select("t", PAIR)) == rows and not davit.logged("*.bad")

@@ -42,6 +42,21 @@ static bool should_probe(const dv_pg_writer *writer)
     return probes;
 }
 
+/* The other methods tell the server what types they send. */
+static bool check_copied_types(const pg_lane *lane, dv_error *err)
+{
+    const dv_write_plan *plan = lane->writer->plan;
+    g_autoptr(GString) sql = g_string_new("SELECT ");
+    g_autofree const dv_type **types = g_new(const dv_type *, plan->assignment_count);
+    for (size_t i = 0; i < plan->assignment_count; i++) {
+        g_string_append(sql, i > 0 ? ", " : "");
+        dv_sql_add_name(sql, &dv_pg_dialect, plan->assignments[i].column->name);
+        types[i] = plan->assignments[i].column->type;
+    }
+    g_string_append_printf(sql, " FROM %s", lane->writer->table->sql);
+    return dv_pg_check_types(lane->batcher.sender.db, sql->str, types, err);
+}
+
 /* Constraints are checked with each statement, so that a bad row is found alone and a commit
  * waits for no other lane. A replacement needs those deferred that can be. */
 static bool begin(pg_lane *lane, dv_error *err)
@@ -55,8 +70,9 @@ static bool begin(pg_lane *lane, dv_error *err)
         "BEGIN; SET CONSTRAINTS ALL %s; %s SELECT pg_current_xact_id();" DV_PG_SAVEPOINT,
         lane->writer->plan->replaces ? "DEFERRED" : "IMMEDIATE",
         should_probe(lane->writer) ? NO_JOINS : "");
-    lane->in_transaction =
-        dv_pg_connect(lane->writer->store, &sender->db, err) && dv_pg_do(sender->db, sql, err);
+    lane->in_transaction = dv_pg_connect(lane->writer->store, &sender->db, err) &&
+                           dv_pg_do(sender->db, sql, err) &&
+                           (lane->writer->method != DV_PG_BY_COPY || check_copied_types(lane, err));
     return lane->in_transaction;
 }
 

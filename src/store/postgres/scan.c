@@ -18,6 +18,7 @@ typedef struct pg_scan {
     const dv_table *table;
     const dv_type **types;
     size_t width;
+    char *trial;     /* Has the results that `types` describes. */
     GString *select; /* Lacks a range's condition, and what closes its subquery. */
     GString *part;   /* What follows that condition. */
     GString *join;   /* Starts a cursor's transaction. */
@@ -58,8 +59,8 @@ static bool build_select(pg_scan *scan, const dv_read_plan *plan, dv_error *err)
     dv_pg_add_source(inner, plan->table);
     dv_sql_add_conditions(scan->part, &dv_pg_part_style, &plan->part);
     dv_sql_add_order(scan->part, &dv_pg_part_style, plan);
-    g_autofree char *trial = g_strconcat(inner->str, " WHERE true", scan->part->str, NULL);
-    const dv_column *results = dv_pg_result_columns(scan->store, trial, &scan->width, err);
+    scan->trial = g_strconcat(inner->str, " WHERE true", scan->part->str, NULL);
+    const dv_column *results = dv_pg_result_columns(scan->store, scan->trial, &scan->width, err);
     if (!results)
         return false;
     scan->types = g_new(const dv_type *, scan->width);
@@ -106,7 +107,13 @@ static bool plan_ranges(pg_scan *scan, const dv_read_plan *plan, dv_error *err)
         return false;
     dv_pg_add_range_order(scan->part, &scan->ranges, plan->table);
     const dv_pg_table *table = plan->table->native;
-    return !scan->ranges.all->pdata[1] || share_snapshot(scan, table->sql, err);
+    if (scan->ranges.all->pdata[1])
+        return share_snapshot(scan, table->sql, err);
+    /* A table that was rewritten looks empty to an older snapshot, so the one statement takes its
+     * own, once the lock is held. */
+    if (!plan->table->query)
+        g_string_append(scan->join, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED");
+    return true;
 }
 
 dv_scan *dv_pg_open_scan(dv_store *base, const dv_read_plan *plan, G_GNUC_UNUSED size_t threads,
@@ -144,6 +151,7 @@ void dv_pg_close_scan(dv_scan *base)
     g_string_free(scan->part, TRUE);
     g_string_free(scan->join, TRUE);
     dv_pg_clear_ranges(&scan->ranges);
+    g_free(scan->trial);
     g_free(scan->types);
     g_free(scan);
 }
@@ -156,7 +164,8 @@ static bool join_scan(pg_cursor *cursor, dv_error *err)
         return true;
     g_clear_pointer(&cursor->db, PQfinish);
     return (dv_pg_connect(scan->store, &cursor->db, err) &&
-            dv_pg_do(cursor->db, scan->join->str, err)) ||
+            dv_pg_do(cursor->db, scan->join->str, err) &&
+            dv_pg_check_types(cursor->db, scan->trial, scan->types, err)) ||
            dv_fail_within(err, "cannot read %s", scan->table->name);
 }
 

@@ -151,6 +151,18 @@ const dv_type *dv_pg_find_type(dv_pg *store, Oid oid, int modifier, int dimensio
     return type;
 }
 
+bool dv_pg_check_types(PGconn *db, const char *select, const dv_type *const *types, dv_error *err)
+{
+    g_autoptr(PGresult) shape = dv_pg_inspect(db, select, 0, NULL, err);
+    for (int i = 0; shape && i < PQnfields(shape); i++)
+        if (PQftype(shape, i) != dv_pg_type_of(types[i])->oid)
+            return dv_fail(err,
+                           "a column of type %s has been given another since the run began; "
+                           "run the command again",
+                           types[i]->name);
+    return shape != NULL;
+}
+
 static const char *integer_name(const dv_type *type)
 {
     if (type->max == 0 || type->min < INT32_MIN || type->max > INT32_MAX)

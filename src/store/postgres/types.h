@@ -49,5 +49,8 @@ static inline const dv_pg_type *dv_pg_type_of(const dv_type *type)
 
 /* Lives as long as the store. `dimensions` is what an array was declared with. */
 const dv_type *dv_pg_find_type(dv_pg *store, Oid oid, int modifier, int dimensions, dv_error *err);
+/* Fails unless the SELECT's results still have these types, since binary values do not show theirs.
+ * In a transaction, it also locks the tables against any later change. */
+bool dv_pg_check_types(PGconn *db, const char *select, const dv_type *const *types, dv_error *err);
 /* Appends the name of a type that holds every value of this one, which may be any store's. */
 void dv_pg_add_declaration(GString *sql, const dv_type *type);

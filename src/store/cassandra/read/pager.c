@@ -158,13 +158,16 @@ static bool recover(dv_cql_pager *pager, dv_error *err)
     return dv_pause(MIN(pause, LONGEST_PAUSE_US), err);
 }
 
-static bool has_expected_types(const dv_cql_scan *scan, const dv_cql_columns *columns)
+/* SELECT * follows the table, so after a DROP and an ADD a place can hold another column. */
+static bool has_expected_columns(const dv_cql_scan *scan, const dv_cql_columns *columns)
 {
     const dv_cql_columns *expected = &scan->select.statement->results;
-    for (size_t i = 0; i < MIN(columns->count, expected->count); i++)
-        if (columns->items[i].type->kind != expected->items[i].type->kind &&
-            expected->items[i].type->kind != DV_KIND_TIMESTAMP)
+    for (size_t i = 0; i < MIN(columns->count, expected->count); i++) {
+        const dv_column *found = &columns->items[i], *wanted = &expected->items[i];
+        if (strcmp(found->name, wanted->name) != 0 ||
+            (found->type->kind != wanted->type->kind && wanted->type->kind != DV_KIND_TIMESTAMP))
             return false;
+    }
     return columns->count == expected->count;
 }
 
@@ -232,7 +235,7 @@ static bool take_page(dv_cql_pager *pager, dv_buffer *bytes, dv_cql_page *page, 
                   sizeof pager->request.message);
         return recover(pager, err);
     }
-    if (!has_expected_types(scan, &rows.columns))
+    if (!has_expected_columns(scan, &rows.columns))
         return dv_fail(err, "the rows of %s no longer have the columns that they had at the start",
                        scan->table->table.name);
     pager->failures = 0;
