@@ -379,3 +379,36 @@ def test_a_resumed_pipe_mints_the_ids_that_it_would_have(davit, sqlite, tmp_path
         sqlite.run(f"{command} -maxErrors -1", stdin=text, code=3)
         found.append(sqlite.by_key("t"))
     assert sorted(found[0].values()) == [1, 2] and found[0] == found[1]
+
+
+@pytest.mark.parametrize("rule, command, fault", [
+    ({"n": {"$ne": 9}}, None, {}),
+    ({"n": {"$nin": [1, 9]}}, None, {}),
+    ({"n": {"$ne": 9}}, "insert", {"closeConnection": True}),
+    ({"n": {"$ne": 9}}, "delete", {"writeConcernError": {"code": 91, "errmsg": "lost"}}),
+], ids=["refused", "older-than-the-rule", "cut", "reply-lost"])
+def test_a_document_is_put_back_if_the_one_with_another_id_is_refused(davit, mongo, rule, command,
+                                                                      fault):
+    db = mongo.mongo
+    davit.write("old.jsonl", lines([{"_id": 5, "n": 1}, {"_id": 6, "n": 2}]))
+    mongo.ingest("old.jsonl --into app.t --type hash")
+    db.app.command("collMod", "t", validator=rule)
+    davit.write("new.jsonl", lines([{"_id": "6", "n": 3}, {"_id": "5", "n": 9}]))
+    if command:
+        fail(db, command, {"times": 1}, **fault)
+    summary = davit.summary("load", "-url", "new.jsonl", *db.args, "-t", "t", "--schema.bucket",
+                            "auto", "--store.maxConnections", 1, code=1)
+    assert (summary["written"], summary["rejected"]) == (1, 1)
+    assert {row["_id"]: row["n"] for row in db.app.t.find()} == {5: 1, "6": 3}
+
+
+def test_a_document_that_cannot_be_put_back_is_reported(davit, mongo):
+    db = mongo.mongo
+    davit.write("old.jsonl", lines([{"_id": 5, "n": 1}]))
+    mongo.ingest("old.jsonl --into app.t --type hash")
+    davit.write("new.jsonl", lines([{"_id": "5", "n": 2}]))
+    job = "load", "-url", "new.jsonl", *db.args, "-t", "t", "--schema.bucket", "auto"
+    fail(db, "insert", {"times": 2}, errorCode=13)
+    assert "could not be put back" in davit(*job, code=3).err
+    davit(*job)
+    assert mongo.by_key("t") == {"5": 2}

@@ -5,6 +5,7 @@ import io
 import json
 import struct
 import time
+from contextlib import suppress
 from datetime import datetime
 from uuid import UUID
 
@@ -15,7 +16,8 @@ from bson.binary import STANDARD
 from bson.codec_options import CodecOptions
 from bson.raw_bson import RawBSONDocument
 
-from harness import needs_arrow
+from harness import eventually, needs_arrow
+from postgres_proxy import Proxy
 from stores import mongodb
 
 pytestmark = pytest.mark.xdist_group("mongodb")
@@ -362,3 +364,69 @@ def test_a_read_that_is_refused_midway_is_never_passed_over(davit, db):
     unload(davit, db, "-url", "out", "-c", "bson", "--executor.onUnreadableRange", "continue",
            "--store.maxConnections", 1, code=3)
     assert not (davit.dir / "out/_manifest").exists()
+
+
+def through(proxy):
+    return "-db", f"mongodb://127.0.0.1:{proxy.port}/app", "-t", "t", "--store.maxConnections", 1
+
+
+def test_a_write_that_the_server_cuts_short_is_sent_again(davit, db):
+    duplicate, interrupted = (b"\x10code\0" + struct.pack("<i", code) for code in (11000, 11600))
+
+    class Interrupting(Proxy):
+        def pass_replies(self, client, server):
+            with suppress(OSError):
+                while data := server.recv(1 << 16):
+                    if duplicate in data and self.faults.pop("once", None):
+                        data = data.replace(duplicate, interrupted)
+                    client.sendall(data)
+
+    db.app.t.insert_one({"_id": 1, "v": "old"})
+    davit.write("in.jsonl", lines([{"v": "a"}, {"_id": 0}, {"_id": 1}, {"_id": 2}]))
+    with Interrupting(db.server.port, {"once": True}) as proxy:
+        result = davit("load", "-url", "in.jsonl", *through(proxy), code=1)
+    assert "cut short by error 11600" in result.err
+    assert [row.get("v") for row in db.app.t.find().sort("_id")] == [None, "old", None, "a"]
+    assert davit.logged("*.bad").decode() == lines([{"_id": 1}])
+
+
+@needs_arrow
+@pytest.mark.parametrize("change, mapping, cause", [
+    ({"late": 1}, [], b"a field that no document had"),
+    ({"n": "text"}, [], b"a type that it did not have"),
+    ({"p.q": "text"}, ["-m", '_id=_id, n=n, q="p.q"'],
+     b"a type that it did not have")], ids=["field", "type", "nested-type"])
+def test_a_document_that_outgrows_the_columns_is_rejected(davit, db, change, mapping, cause):
+    db.app.t.insert_many([{"_id": n, "n": n, "p": {"q": n}} for n in range(3)])
+    meanwhile = {0: lambda: db.app.t.update_one({"_id": 1}, {"$set": change})}
+    with Proxy(db.server.port, meanwhile, b"\x03hint\0") as proxy:
+        davit("unload", *through(proxy), *mapping, "-url", "some.parquet", code=1)
+    assert cause in davit.logged("*errors.log")
+    unload(davit, db, *mapping, "-url", "all.parquet")
+    for name, ids in ("some", [0, 2]), ("all", [0, 1, 2]):
+        davit("load", "-url", f"{name}.parquet", *db.args, "-t", name)
+        assert sorted(row["_id"] for row in db.app[name].find()) == ids
+
+
+def test_a_view_that_is_cut_midway_is_not_read_twice(davit, db):
+    db.app.t.insert_many([{"_id": n} for n in range(10_050)])
+    db.app.command("create", "v", viewOn="t", pipeline=[])
+    job = "unload", *db.args, "-t", "v", "-c", "json", "-url", "out", "-maxRecords", 1000
+    fail(db, "getMore", {"times": 1}, closeConnection=True)
+    assert "cannot be read" in davit(*job, code=3).err
+    assert not (davit.dir / "out/_manifest").exists()
+    davit(*job)
+    assert sorted(json.loads(line)["_id"] for path in davit.dir.glob("out/*.json*")
+                  for line in path.read_text().split()) == list(range(10_050))
+
+
+@needs_arrow
+def test_an_unload_is_not_continued_after_a_field_changed_its_type(davit, db):
+    db.app.t.insert_many([{"_id": n, "v": n} for n in range(2000)])
+    job = "unload", *db.args, "-t", "t", "-url", "out", "-c", "parquet", "-maxRecords", 100
+    with davit.start(*job, "--executor.maxPerSecond", 500) as process:
+        eventually(lambda: list(davit.dir.glob("out/*.parquet")))
+        process.terminate()
+        assert process.wait() == 4
+    db.app.t.update_one({"_id": 1999}, {"$set": {"v": "text"}})
+    assert "fields or their types have changed" in davit(*job, code=3).err

@@ -90,6 +90,8 @@ static bson_t *build(dv_mongo_bulk *bulk, dv_mongo_operation operation, const si
     dv_mongo_add(out, names[operation][0], BSON_TYPE_UTF8, (dv_slice){0});
     dv_bson_add_string(out, dv_slice_of(bulk->writer->table->name));
     add_flag(out, "ordered", false);
+    if (bulk->skips_validator)
+        add_flag(out, "bypassDocumentValidation", true);
     if (operation != DV_MONGO_DELETE && store->wire_version >= KEEPS_EMPTY_TIMESTAMPS)
         add_flag(out, "bypassEmptyTsReplacement", true);
     if (bulk->last && store->needs_journal) {

@@ -20,7 +20,8 @@ typedef struct dv_mongo_bulk {
     const dv_mongo_writer *writer;
     dv_mongo_link link;
     dv_write *write;
-    bool last; /* No more of the write follows, so all of it must now be made to last. */
+    bool last;            /* No more of the write follows, so all of it must now be made to last. */
+    bool skips_validator; /* Needs a right that writing does not. */
     dv_buffer command;
     dv_arena *keeps_found; /* Where set, dv_mongo_look_up maps each hash to its document's cell. */
     GHashTable *existing;  /* Otherwise to a hash of its field names; an update may use that. */

@@ -12,6 +12,8 @@
 #define SPARE_REPEATS 64
 /* What an insert that is refused for its key costs the server, in look-ups of a key. */
 #define CLASH_COST 16
+#define PUT_BACK_TRIES 6
+#define FIRST_PAUSE_MICROSECONDS 50000UL
 
 typedef struct lane {
     dv_mongo_bulk bulk;
@@ -147,30 +149,51 @@ static bool insert(lane *self, const size_t *rows, size_t count, dv_error *err)
     return true;
 }
 
-/* Inserts the old documents of the rows that were refused in their place. */
-static bool put_back(lane *self, GHashTable *old, size_t count, dv_error *err)
+/* Inserts those of the `old` documents whose keys, which `documents` have, are now in none. */
+static bool restore_missing(lane *self, GHashTable *old, const dv_slice *documents, size_t count,
+                            dv_error *err)
 {
-    dv_write *write = self->bulk.write;
+    dv_mongo_bulk *bulk = &self->bulk;
+    g_autoptr(GHashTable) present = dv_mongo_new_hashes();
+    if (!dv_mongo_look_up(bulk, bulk->writer->key, documents, count, hash_of_key, present, err))
+        return false;
+    dv_write *write = bulk->write;
     dv_write back = {.rows = dv_arena_new(&self->arena, dv_row, count), .arena = write->arena};
     for (size_t i = 0; i < count; i++) {
-        size_t row = self->keyed[i];
-        uint64_t hash = hash_of_key(self->bulk.writer->key, dv_mongo_document(write, row));
-        const dv_cell *document = g_hash_table_lookup(old, GSIZE_TO_POINTER(hash));
-        if (!document || !write->rows[row].problem)
+        void *hash = GSIZE_TO_POINTER(hash_of_key(bulk->writer->key, documents[i]));
+        const dv_cell *document = g_hash_table_lookup(old, hash);
+        if (!document || g_hash_table_contains(present, hash))
             continue;
         self->keyed[back.count] = back.count;
         back.rows[back.count++].cells = document;
     }
-    self->bulk.write = &back;
+    bulk->write = &back;
     bool ok = apply(self, DV_MONGO_INSERT, self->keyed, back.count, err);
-    self->bulk.write = write;
+    bulk->write = write;
     for (size_t i = 0; ok && i < back.count; i++)
         if (back.rows[i].problem)
-            ok = dv_fail(err,
-                         "a document was deleted for one with its key that was then refused, "
-                         "and it could not be put back: %s",
-                         back.rows[i].problem->cause);
+            ok = dv_reject(err, "%s", back.rows[i].problem->cause);
     return ok;
+}
+
+/* The old documents exist nowhere else, so this goes on even after a request to stop. One may be
+ * older than the collection's validator. */
+static bool put_back(lane *self, GHashTable *old, const dv_slice *documents, size_t count,
+                     dv_error *err)
+{
+    dv_error why;
+    bool ok = restore_missing(self, old, documents, count, &why);
+    for (int tries = 1; !ok && why.fault != DV_FATAL && tries < PUT_BACK_TRIES; tries++) {
+        self->bulk.skips_validator |= why.fault == DV_BAD_ROW;
+        dv_mongo_disconnect(&self->bulk.link);
+        g_usleep(FIRST_PAUSE_MICROSECONDS << tries);
+        ok = restore_missing(self, old, documents, count, &why);
+    }
+    self->bulk.skips_validator = false;
+    return ok || dv_fail(err,
+                         "documents may be missing: they were deleted for others with their keys "
+                         "that were then not written, and could not be put back: %s",
+                         why.text);
 }
 
 /* In a bucket, 5 and "5" have one key, but the server never changes a document's _id. */
@@ -191,8 +214,14 @@ static bool replace_other_ids(lane *self, dv_error *err)
     bulk->keeps_found = &self->arena;
     bool found = dv_mongo_look_up(bulk, bulk->writer->key, documents, count, hash_of_key, old, err);
     bulk->keeps_found = NULL;
-    return found && apply(self, DV_MONGO_DELETE, self->keyed, count, err) &&
-           apply(self, DV_MONGO_INSERT, self->keyed, count, err) && put_back(self, old, count, err);
+    if (!found)
+        return false;
+    bool sent = apply(self, DV_MONGO_DELETE, self->keyed, count, err) &&
+                apply(self, DV_MONGO_INSERT, self->keyed, count, err);
+    bool replaced = sent;
+    for (size_t i = 0; i < count; i++)
+        replaced &= !bulk->write->rows[self->keyed[i]].problem;
+    return (replaced || put_back(self, old, documents, count, err)) && sent;
 }
 
 /* Adds to `existing` the hashes of those of the round's keys that some document has. */
