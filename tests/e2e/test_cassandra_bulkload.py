@@ -11,10 +11,11 @@ from cassandra import ConsistencyLevel
 from cassandra.concurrent import execute_concurrent
 
 from cassandra_generated import TYPES, Table
+from cassandra_proxy import QUERY, Altered, Proxy, error
 from cassandra_server import FLEETING_SCHEMA, ONE_WORKER, SCRIPT, Keyspace, Nodes, connect
 from cassandra_server import keyspace  # noqa: F401
 from harness import eventually
-from test_bulkload import BULK, partitions_by_file, setting
+from test_bulkload import BULK, command, partitions_by_file, setting
 
 pytestmark = ONE_WORKER
 LONG = "DAVIT_TEST_LONG" in os.environ
@@ -43,9 +44,9 @@ def tools(directory, host, nodes_directory=None):
 
 @pytest.fixture(name="nodetool", scope="module")
 def one_jvm_for_nodetool(tmp_path_factory):
-    command = [SCRIPT, "java", tmp_path_factory.mktemp("nodetool"), *QUICK_JVM,
-               SCRIPT.parent / "NodeTools.java"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+    words = [SCRIPT, "java", tmp_path_factory.mktemp("nodetool"), *QUICK_JVM,
+             SCRIPT.parent / "NodeTools.java"]
+    with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           stderr=subprocess.STDOUT, text=True) as java:
         def run(host, *arguments):
             print(*jmx(host), *arguments, sep="\t", file=java.stdin, flush=True)
@@ -209,6 +210,56 @@ def test_later_deletes_do_not_fail_a_load_or_its_resume(davit, cql, nodetool):
     result = davit(*load, "--json")
     assert json.loads(result.stdout)["written"] == 100 and "hide rows" in result.err
     assert sorted(cql("SELECT k FROM t")) == [(k,) for k in range(80, 100)]
+
+
+@pytest.mark.parametrize("fault, cause", [
+    (error(0x2100, "No SELECT permission"), "No SELECT permission"),
+    (Altered(lambda opcode, body: (opcode, body[:6])), "cannot read Cassandra's answer"),
+    ("damaged", "is damaged"), ("interrupted", None)], ids=["refused", "cut", "damaged", "stopped"])
+def test_files_are_kept_until_their_rows_are_seen(davit, cql, nodetool, fault, cause):
+    cql("CREATE TABLE t (k int PRIMARY KEY, v int)")
+    davit.write("in.csv", "k,v\n" + "".join(f"{k},1\n" for k in range(50)))
+    script = {"damaged": "for f in bulkload/.unfinished-*/*.rows; do cp $f kept; echo >>$f; done",
+              "interrupted": "kill $PPID; exec sleep 100"}.get(fault, "true")
+    program = davit.write("program", f"#!/bin/sh\n{script}\n")
+    program.chmod(0o755)
+
+    def at_the_look(request):
+        return fault if b"writetime" in request.body and not isinstance(fault, str) else None
+
+    with Proxy(cql.host, at_the_look, [QUERY]) as proxy:
+        load = ["load", "-h", proxy.address, "-k", cql.name, "-t", "t", "-url", "in.csv", *BULK]
+        result = davit(*load, *setting("nodetool", program), "--json", code=3 if cause else 4)
+        assert json.loads(result.stdout)["written"] == 0 and (cause or "") in result.err
+        root, = davit.dir.glob("bulkload/.unfinished-*")
+        if fault == "damaged":
+            (davit.dir / "kept").rename(root / "1.rows")
+        nodetool(cql.host, "import", "--copy-data", cql.name, "t", root / cql.name / "t")
+        fault = "mended"
+        assert davit.summary(*load, *setting("nodetool", "true"))["written"] == 50
+    assert sorted(cql("SELECT k, v FROM t")) == [(k, 1) for k in range(50)]
+
+
+@pytest.mark.parametrize("meanwhile", ["another job", "half moved"])
+def test_files_that_could_not_be_moved_are_moved_by_the_next_run(davit, meanwhile):
+    load = *command(davit), "-url", davit.write("in.csv", "k,c,v\n1,1,a\n")
+    obstacle, destination = davit.write("bulkload/shop", ""), davit.dir / "bulkload/shop/t"
+    assert davit.summary(*load, code=3)["written"] == 0
+    obstacle.unlink()
+    if meanwhile == "another job":
+        davit(*command(davit), *setting("compression", "lz4"), stdin="k,c,v\n2,1,a\n")
+        others = sorted(destination.iterdir())
+        assert "another job has made" in davit(*load, code=3).err
+        assert sorted(destination.iterdir()) == others
+        destination.rename(davit.dir / "away")
+    else:
+        destination.mkdir(parents=True)
+        for path in davit.dir.glob("bulkload/.unfinished-*/shop/t/*"):
+            path.rename(destination / path.name)
+    assert davit.summary(*load)["written"] == 1
+    assert partitions_by_file(davit.dir / "bulkload") == [[b"\0\0\0\1"]]
+    assert sorted(path.name.removeprefix("nb-1-big-") for path in destination.iterdir()) == sorted(
+        (destination / "nb-1-big-TOC.txt").read_text().split())
 
 
 def test_a_skipped_file_fails_the_stream(davit, cql):

@@ -203,6 +203,8 @@ SPILL, COPY = "*/.sorting-*", "*/.davit-*"
     (Bulkload, "read", SPILL, 1, "cannot read the rows set aside"),
     (Bulkload, "read", SPILL, 3, "cannot read the rows set aside"),
     (Bulkload, "write", "*-Data.db", 1, "No space"),
+    (Bulkload, "open", "*-Index.db", 1, "cannot write"),
+    (Bulkload, "open", "*/.unfinished-*/shop/t", 2, "cannot list"),
     (StoppedBulkload, "write", SPILL, 1, "cannot set rows aside"),
     (StoppedBulkload, "write", "*.bad", 1, "cannot write"),
     (SlowBulkload, "write", "*.bad", 1, "cannot write"),

@@ -166,7 +166,9 @@ static bool run_program(const dv_cql_session *session, dv_sst_attach attach, cha
 static bool look(dv_cql_session *session, const dv_sst_layout *layout, const dv_sst_fileset *set,
                  size_t *counts, dv_error *err)
 {
-    g_autoptr(GArray) numbers = dv_sst_numbers(set);
+    g_autoptr(GArray) numbers = dv_sst_numbers(set, err);
+    if (!numbers)
+        return false;
     for (size_t i = 0; i < numbers->len; i++) {
         g_autofree char *path = dv_sst_witness_path(set, g_array_index(numbers, uint64_t, i));
         dv_sst_finding finding;

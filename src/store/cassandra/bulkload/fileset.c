@@ -5,6 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "io/transport.h"
+
 #define VERSION "nb-"
 #define WITNESSES ".rows"
 #define DATA "Data.db"
@@ -20,23 +22,30 @@ dv_sst_fileset dv_sst_fileset_of(const char *base, const char *job, const dv_tab
         .destination = dv_arena_printf(arena, "%s/%s/%s", absolute, table->keyspace, table->name)};
 }
 
-/* None where it is missing. */
-static GPtrArray *list(const char *directory)
+/* A directory that is missing has no entries. */
+static GArray *list(const char *directory, dv_error *err)
 {
-    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GDir) open = g_dir_open(directory, 0, NULL);
-    for (const char *name; open && (name = g_dir_read_name(open));)
-        g_ptr_array_add(names, g_strdup(name));
-    return names;
+    dv_transport *disk = dv_local_transport_new();
+    g_autoptr(GArray) entries = dv_listing_new();
+    dv_file_info found;
+    bool ok = disk->stat(disk, directory, &found, err) &&
+              (found.kind != DV_DIRECTORY || disk->list(disk, directory, entries, err));
+    disk->free(disk);
+    return ok || dv_fail_within(err, "%s", directory) ? g_steal_pointer(&entries) : NULL;
+}
+
+static const char *name_at(const GArray *entries, size_t index)
+{
+    return g_array_index(entries, dv_file_info, index).name;
 }
 
 void dv_sst_remove_tree(const char *path)
 {
     if (remove(path) == 0)
         return;
-    g_autoptr(GPtrArray) names = list(path);
-    for (size_t i = 0; i < names->len; i++) {
-        g_autofree char *child = g_build_filename(path, names->pdata[i], NULL);
+    g_autoptr(GArray) names = list(path, &(dv_error){0});
+    for (size_t i = 0; names && i < names->len; i++) {
+        g_autofree char *child = g_build_filename(path, name_at(names, i), NULL);
         if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK))
             dv_sst_remove_tree(child);
     }
@@ -56,15 +65,19 @@ static bool make_directory(const char *path, dv_error *err)
 
 bool dv_sst_fileset_begin(dv_sst_fileset *set, dv_error *err)
 {
-    g_autoptr(GPtrArray) names = list(set->destination);
+    g_autoptr(GArray) names = list(set->destination, err);
+    if (!names)
+        return false;
     uint64_t last = 0, shards = MAX(set->shard.count, 1);
     for (size_t i = 0; i < names->len; i++) {
-        const char *name = names->pdata[i];
+        const char *name = name_at(names, i);
         if (g_str_has_prefix(name, VERSION))
             last = MAX(last, g_ascii_strtoull(name + strlen(VERSION), NULL, 10));
     }
     set->first_round = (last + shards - 1) / shards;
     dv_sst_fileset_remove(set);
+    if (g_file_test(set->root, G_FILE_TEST_EXISTS))
+        return dv_fail(err, "cannot remove the unfinished files in %s", set->root);
     return make_directory(set->directory, err);
 }
 
@@ -99,13 +112,13 @@ char *dv_sst_witness_path(const dv_sst_fileset *set, uint64_t number)
     return g_strdup_printf("%s/%" PRIu64 WITNESSES, set->root, number);
 }
 
-GArray *dv_sst_numbers(const dv_sst_fileset *set)
+GArray *dv_sst_numbers(const dv_sst_fileset *set, dv_error *err)
 {
-    GArray *numbers = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-    g_autoptr(GPtrArray) names = list(set->root);
-    for (size_t i = 0; i < names->len; i++)
-        if (g_str_has_suffix(names->pdata[i], WITNESSES))
-            g_array_append_vals(numbers, &(uint64_t){g_ascii_strtoull(names->pdata[i], NULL, 10)},
+    g_autoptr(GArray) names = list(set->root, err);
+    GArray *numbers = names ? g_array_new(FALSE, FALSE, sizeof(uint64_t)) : NULL;
+    for (size_t i = 0; names && i < names->len; i++)
+        if (g_str_has_suffix(name_at(names, i), WITNESSES))
+            g_array_append_vals(numbers, &(uint64_t){g_ascii_strtoull(name_at(names, i), NULL, 10)},
                                 1);
     return numbers;
 }
@@ -117,16 +130,23 @@ bool dv_sst_has_data(const char *directory, uint64_t number)
     return g_file_test(path, G_FILE_TEST_IS_REGULAR);
 }
 
-static bool move_all(const dv_sst_fileset *set, const GPtrArray *names, bool data, dv_error *err)
+/* Asked before any is moved, so that no component comes to lie among another job's. */
+static bool names_are_free(const dv_sst_fileset *set, const GArray *names, dv_error *err)
 {
     for (size_t i = 0; i < names->len; i++) {
-        g_autofree char *from = g_build_filename(set->directory, names->pdata[i], NULL);
-        g_autofree char *to = g_build_filename(set->destination, names->pdata[i], NULL);
-        if ((bool)g_str_has_suffix(from, DATA) != data)
-            continue;
+        g_autofree char *to = g_build_filename(set->destination, name_at(names, i), NULL);
         if (g_file_test(to, G_FILE_TEST_EXISTS))
             return dv_fail(err, "another job has made %s meanwhile; move its files away", to);
-        if (rename(from, to) != 0)
+    }
+    return true;
+}
+
+static bool move_all(const dv_sst_fileset *set, const GArray *names, bool data, dv_error *err)
+{
+    for (size_t i = 0; i < names->len; i++) {
+        g_autofree char *from = g_build_filename(set->directory, name_at(names, i), NULL);
+        g_autofree char *to = g_build_filename(set->destination, name_at(names, i), NULL);
+        if ((bool)g_str_has_suffix(from, DATA) == data && rename(from, to) != 0)
             return dv_fail_errno(err, "cannot move a finished file to %s", to);
     }
     return sync_directories(set->destination, 2, err);
@@ -134,7 +154,7 @@ static bool move_all(const dv_sst_fileset *set, const GPtrArray *names, bool dat
 
 bool dv_sst_publish(const dv_sst_fileset *set, dv_error *err)
 {
-    g_autoptr(GPtrArray) names = list(set->directory);
-    return make_directory(set->destination, err) && move_all(set, names, false, err) &&
-           move_all(set, names, true, err);
+    g_autoptr(GArray) names = list(set->directory, err);
+    return names && make_directory(set->destination, err) && names_are_free(set, names, err) &&
+           move_all(set, names, false, err) && move_all(set, names, true, err);
 }

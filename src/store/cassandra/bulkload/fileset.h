@@ -30,7 +30,7 @@ uint64_t dv_sst_number(const dv_sst_fileset *set, size_t index);
 char *dv_sst_prefix(const char *directory, uint64_t number);
 char *dv_sst_witness_path(const dv_sst_fileset *set, uint64_t number);
 /* uint64_t: of the finished files. */
-GArray *dv_sst_numbers(const dv_sst_fileset *set);
+GArray *dv_sst_numbers(const dv_sst_fileset *set, dv_error *err);
 
 void dv_sst_remove_tree(const char *path);
 bool dv_sst_has_data(const char *directory, uint64_t number);

@@ -76,9 +76,9 @@ static bool end(dv_writer *writer, dv_error *err)
 static bool has_files(const dv_writer *writer, size_t count)
 {
     const bulk_writer *self = own(writer);
-    g_autoptr(GArray) numbers = dv_sst_numbers(&self->set);
-    bool all = numbers->len == count;
-    for (size_t i = 0; i < numbers->len; i++) {
+    g_autoptr(GArray) numbers = dv_sst_numbers(&self->set, &(dv_error){0});
+    bool all = numbers && numbers->len == count;
+    for (size_t i = 0; all && i < numbers->len; i++) {
         uint64_t number = g_array_index(numbers, uint64_t, i);
         all &= dv_sst_has_data(self->set.directory, number) ||
                (self->attach == DV_SST_KEEP && dv_sst_has_data(self->set.destination, number));
