@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 
 from lindorm_jobs import CSV, NAMES, job
+from postgres_proxy import REQUEST_LOST, Proxy
 from stores import mysql
 
 pytestmark = pytest.mark.xdist_group("mysql")
@@ -240,10 +241,13 @@ def test_a_replacement_spares_other_rows(davit, db, action):
     assert db.sql("SELECT * FROM fragile") == db.sql("SELECT id FROM t") == [(3,)]
 
 
-def test_a_row_larger_than_a_packet(davit, db):
+@pytest.mark.parametrize("mode", ["upsert", "ignore"])
+def test_a_row_larger_than_a_packet(davit, db, mode):
     db.sql("CREATE TABLE t (id int PRIMARY KEY, v longtext)")
-    text = lines("id,v", [(1, "a" * 900_000), (2, "b" * 1_500_000), (3, "c" * 3_000_000), (4, "d")])
-    assert load(davit, db, text, "--schema.mode", "upsert", code=1) == (3, 1, 0)
+    text = lines("id,v", [(1, "a" * 900_000), (2, "b" * 1_500_000), (4, "d"),
+                          (3, "c" * 3_000_000), (5, "e")])
+    assert load(davit, db, text, "--schema.mode", mode, "--store.maxConnections", 1,
+                code=1) == (4, 1, 0)
     assert b"max_allowed_packet" in davit.logged("*errors.log")
     assert unload(davit, db).splitlines() == [line for line in text.split() if line[0] != "3"]
 
@@ -468,3 +472,57 @@ def test_constants_are_kept_among_rejects(davit, db):
     assert load(davit, db, lines("id", zip([*range(200), 5, *range(200, 400)])), "-f", "job.conf",
                 code=1) == (400, 1, 0)
     assert db.sql("SELECT c, n, count(*) FROM t GROUP BY c, n") == [("a\\n'b", 7, 400)]
+
+
+@pytest.mark.parametrize("moment, fault", [
+    (b"LOAD DATA", "SET GLOBAL local_infile = 0"),
+    (b"SAVEPOINT", "SET GLOBAL max_prepared_stmt_count = 0"),
+    (b"\x03BEGIN", "DROP TABLE _davit_progress"),
+    (b"LOAD DATA", REQUEST_LOST), (b"SHOW WARNINGS", REQUEST_LOST), (b"ROLLBACK TO", REQUEST_LOST),
+], ids=lambda value: repr(value))
+def test_a_fault_while_bad_rows_are_sought(davit, db, moment, fault):
+    db.sql("CREATE TABLE t (id int, v varchar(9) CHARACTER SET latin1)")
+    rows = [(i, "表" if i % 100 == 50 else "v") for i in range(300)]
+    action = fault if fault == REQUEST_LOST else lambda: db.sql(fault)
+    try:
+        with Proxy(db.port, {0: action}, moment) as proxy:
+            url = db.url.replace(str(db.port), str(proxy.port)) + "?ssl-mode=DISABLED"
+            assert load(davit, db, lines("id,v", rows), "--store.maxConnections", 1, url=url,
+                        code=1) == (297, 3, 0)
+    finally:
+        db.sql("SET GLOBAL local_infile = 1, GLOBAL max_prepared_stmt_count = DEFAULT")
+    assert not proxy.faults
+    assert db.sql("SELECT * FROM t ORDER BY id") == [row for row in rows if row[1] == "v"]
+    assert davit.logged("*.bad").decode() == lines("id,v", rows[50::100])
+
+
+@pytest.mark.parametrize("cause, bad", [
+    ("more warnings than the server keeps", range(600)),
+    ("SIGNAL SQLSTATE '45000'", range(7, 1500, 400)),
+    ("DELETE FROM absent", None),
+    ("SIGNAL SQLSTATE '01000'", ())], ids=["overflow", "error", "fatal", "advice"])
+def test_complaints_that_name_no_row(davit, db, either_way, cause, bad):
+    names = [f"c{i}" for i in range(8)]
+    db.sql(f"CREATE TABLE t (id int, {' char(1), '.join(names)} char(1)) CHARACTER SET latin1")
+    overflows = cause.startswith("more")
+    if not overflows:
+        db.sql("CREATE TRIGGER a BEFORE INSERT ON t FOR EACH ROW "
+               f"IF NEW.id % 400 = 7 THEN {cause}; END IF")
+    rows = [(i, *("表" if overflows and i in bad else "v") * 8) for i in range(1500)]
+    header = ",".join(["id", *names])
+    job = davit, db, lines(header, rows), "--store.maxConnections", 1, "--job.preflight", "false"
+    if bad is None:
+        assert load(*job, code=3) == (0, 0, 0)
+        db.sql("DROP TRIGGER a")
+        bad = ()
+    assert load(*job, code=int(bool(bad))) == (1500 - len(bad), len(bad), 0)
+    assert db.sql("SELECT * FROM t ORDER BY id") == [row for row in rows if row[0] not in bad]
+    assert davit.logged("*.bad").decode().split()[1:] == lines(
+        header, [rows[i] for i in bad]).split()[1:]
+
+
+def test_a_changed_value_that_cannot_be_taken_back_is_warned_of(davit, db):
+    db.sql("CREATE TABLE t (id int, v tinytext) ENGINE = MyISAM")
+    result = davit("load", *db.options("t"), stdin=f"id,v\n1,{'a' * 255} \n2,b\n")
+    assert "cannot take them back" in result.err
+    assert db.sql("SELECT id, length(v) FROM t") == [(1, 255), (2, 1)]

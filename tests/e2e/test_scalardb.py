@@ -3,6 +3,7 @@
 import base64
 import csv
 import json
+import os
 import struct
 import time
 import uuid
@@ -10,10 +11,12 @@ from contextlib import closing
 from datetime import date, datetime
 from datetime import time as time_of_day
 from itertools import count
+from random import Random
 
 import psycopg2
 import pytest
 
+import cassandra_proxy
 from cassandra_server import shared_node
 from harness import eventually
 from postgres_proxy import REPLY_LOST, REQUEST_LOST, Proxy
@@ -48,6 +51,7 @@ PARSERS = {"BOOLEAN": lambda value: str(value).lower(), "INT": int, "BIGINT": in
            "TIME": time_of_day.fromisoformat, "TIMESTAMP": datetime.fromisoformat,
            "TIMESTAMPTZ": datetime.fromisoformat}
 numbers = count()
+SAMPLE = int(os.environ.get("FAILURES", 12)) // 4
 
 
 @pytest.fixture(scope="module")
@@ -508,3 +512,82 @@ def test_multi_storage_with_the_coordinator_in_another_database(davit, client, r
     rows = [{"id": 1, "n": 1}, {"id": 2, "label": "ours"}]
     assert load(davit, table, rows, "upsert") == (2, 0, 0)
     assert labels(table.scan()) == {1: "theirs", 2: "ours"}
+
+
+@pytest.fixture(scope="module")
+def on_cassandra(client, request, tmp_path_factory):
+    keys = storage_keys("cassandra", request, tmp_path_factory)
+    made = Backend(client, "cassandra", keys, tmp_path_factory.mktemp("backend"))
+    made.host = keys["contact_points"]
+    return made
+
+
+def reach_through(davit, proxy):
+    host, port = proxy.address.split(":")
+    davit.write("scalardb.properties",
+                f"scalar.db.contact_points={host}\nscalar.db.contact_port={port}\n")
+
+
+def at_any_request(davit, backend, trial):
+    """Calls `trial` with no fault, and then with a fault at one request after another: a sample
+    of them, or all under `make check-failures`."""
+    due = {}
+    with cassandra_proxy.Proxy(backend.host, lambda sent: due.get(sent.number)) as proxy:
+        reach_through(davit, proxy)
+        trial("no fault")
+        total = len(proxy.requests)
+        cases = [(n, name) for n in range(total) for name in CASSANDRA_FAULTS]
+        for n, name in Random(total).sample(cases, SAMPLE) if SAMPLE else cases:
+            due = {len(proxy.requests) + n: CASSANDRA_FAULTS[name]}
+            trial(f"{name} at {n} of {total}")
+
+
+CASSANDRA_FAULTS = {
+    "hang-up": cassandra_proxy.HANG_UP,
+    "timeout": cassandra_proxy.Afterwards(cassandra_proxy.WRITE_TIMEOUT),
+    "cut": cassandra_proxy.Altered(lambda opcode, body: (opcode, body[:-3])),
+    "overloaded": cassandra_proxy.OVERLOADED,
+    "refused": cassandra_proxy.error(0x2100, "No permission")}
+
+
+@pytest.mark.parametrize("mode, transactional", [("insert", True), ("upsert", True),
+                                                 ("upsert", False)])
+def test_a_load_into_cassandra_fails_at_any_request(davit, on_cassandra, mode, transactional):
+    table, firsts = on_cassandra.table(transactional=transactional), count(0, 2)
+    versions = {}
+
+    def trial(case):
+        first = next(firsts)
+        keys = first, first + 1
+        old = () if mode == "insert" else keys[:1] if transactional else keys
+        if old:
+            table.write(*({"id": key, "n": 1, "label": "old"} for key in old))
+        # With no transactions, only the need for every column makes it read first.
+        job = ("load", "-db", "scalardb:", *table.args[2:], "--schema.mode", mode, "--json",
+               "-url", lines(davit, [{"id": key, "label": "new"} for key in keys]),
+               "--store.scalardb.completeInserts", str(not transactional).lower())
+        result = davit(*job, code=(0, 3))
+        if result.returncode:
+            result = davit(*job)
+        assert json.loads(result.stdout)["written"] == 2, case
+        assert labels(table.get(*({"id": key} for key in keys))) == dict.fromkeys(keys, "new"), case
+        versions.update({key: str(1 + (key in old)) for key in keys})
+
+    at_any_request(davit, on_cassandra, trial)
+    assert not transactional or versions == {int(row["id"]): row["tx_version"]
+                                             for row in table.stored()}
+
+
+def test_a_verdict_that_cannot_be_read_is_not_taken_for_none(davit, on_cassandra):
+    table = on_cassandra.table()
+    table.write({"id": 0, "label": "old"})
+    name = table.prepare([{"id": 0, "label": "new"}], verdict="committed")
+
+    def fault(sent):
+        return CASSANDRA_FAULTS["refused"] if name.encode() in sent.body else None
+
+    with cassandra_proxy.Proxy(on_cassandra.host, fault) as proxy:
+        reach_through(davit, proxy)
+        result = davit("unload", "-db", "scalardb:", *table.args[2:], code=3)
+    assert "No permission" in result.err and b"old" not in result.stdout
+    assert labels(unload(davit, table)) == {0: "new"}
