@@ -11,7 +11,8 @@ import pytest
 
 from harness import needs_arrow
 from test_failing_calls import (CSV, FILLED, ROWS, TABLE, Bulkload, Increment, Load, NewExport,
-                                Replace, Unload, preloading, shim)  # noqa: F401
+                                Replace, Unload, preloading)
+from test_failing_calls import shim  # noqa: F401
 
 
 def numbers(count):
@@ -144,11 +145,11 @@ class StoppedBulkload(Bulkload):
 class SlowBulkload(Bulkload):
     """Lasts until its progress is saved."""
     code = 1
-    first_run = "--executor.maxPerSecond", 4
+    first_run = "--executor.maxPerSecond", 2
 
     def prepare(self, davit):
         super().prepare(davit)
-        davit.write("in.csv", CSV + b"bad,row\n")
+        davit.write("in.csv", CSV.replace(b"\n1,", b"\nbad,row\n1,"))
 
     def check(self, davit):
         super().check(davit)
@@ -263,8 +264,8 @@ def held_up(davit, job, env, words):
 
 
 @pytest.mark.parametrize("renaming", [{}, {"PLAIN_RENAME": "1"}], ids=["local", "as-on-nfs"])
-@pytest.mark.parametrize("job, draft, name", [(OneFile(), "*.unfinished", "out.csv"),
-                                              (Files(), "*/_unfinished/1", "out/output-000002.csv")])
+@pytest.mark.parametrize("job, draft, name", [
+    (OneFile(), "*.unfinished", "out.csv"), (Files(), "*/_unfinished/1", "out/output-000002.csv")])
 def test_a_file_that_takes_a_name_first_is_kept(davit, shim, job, draft, name,  # noqa: F811
                                                 renaming):
     with held_up(davit, job, failing(shim, "write", draft) | renaming, "File exists"):
