@@ -134,7 +134,7 @@ static void *run_strand(void *argument)
     strand *own = argument;
     dv_table_pass *pass = own->pass;
     const dv_context *context = pass->source->context;
-    size_t memory = dv_table_pass_memory(pass->source);
+    size_t memory = dv_table_pass_memory(pass->source) / pass->count;
     dv_scan_job job = {.driver = pass->filtered ? pass->source->filter.driver
                                                 : pass->source->store->driver,
                        .scan = pass->filtered ? pass->filtered : pass->scan,
