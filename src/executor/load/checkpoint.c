@@ -36,14 +36,22 @@ static void make_marks(dv_checkpoint *checkpoint, size_t lanes, uint64_t shape)
         checkpoint->marks[lane] = dv_mark_new(lane, lanes, shape);
 }
 
+void dv_checkpoint_set_stride(dv_checkpoint *checkpoint, uint64_t stride)
+{
+    for (size_t lane = 0; lane < checkpoint->lanes; lane++)
+        checkpoint->marks[lane].stride = stride;
+}
+
 static bool take_mark(dv_checkpoint *checkpoint, const cJSON *json, dv_error *err)
 {
     dv_mark mark;
     if (!dv_mark_from_json(json, &mark, err))
         return false;
-    if (checkpoint->lanes == 0)
+    if (checkpoint->lanes == 0) {
         make_marks(checkpoint, mark.lanes, mark.shape);
-    if (mark.lanes != checkpoint->lanes) {
+        dv_checkpoint_set_stride(checkpoint, mark.stride);
+    }
+    if (mark.lanes != checkpoint->lanes || mark.stride != checkpoint->marks[0].stride) {
         dv_mark_clear(&mark);
         return dv_fail(err,
                        "the job's saved progress is damaged; --job.resume never starts afresh");

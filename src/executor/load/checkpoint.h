@@ -33,6 +33,8 @@ dv_tally dv_checkpoint_totals(const dv_checkpoint *checkpoint);
 
 /* Forgets the last run. */
 bool dv_checkpoint_restart(dv_checkpoint *checkpoint, size_t lanes, uint64_t shape, dv_error *err);
+/* While no lane has a window. */
+void dv_checkpoint_set_stride(dv_checkpoint *checkpoint, uint64_t stride);
 /* Before the first write. Takes the rejects that it will read again out of the last run's files. */
 bool dv_checkpoint_begin(dv_checkpoint *checkpoint, const char *log_directory, dv_error *err);
 /* Makes a lane's mark last, if the store has not. From any thread. */

@@ -18,6 +18,7 @@ typedef struct target {
     dv_workers *owner; /* Of its chunks; NULL where they are twins. */
     dv_lanes *lanes;
     dv_mark *marks; /* As they were at the start; the lanes move their own. */
+    uint64_t stride;
     dv_window *window;
     bool preflight;
 } target;
@@ -33,13 +34,23 @@ typedef struct dispatch {
     bool throttled;
 } dispatch;
 
+static void seal(target *t)
+{
+    dv_checkpoint *checkpoint = t->loading->checkpoint;
+    if (t->stride == 0) {
+        t->stride = dv_window_choose_stride(t->window, t->loading->traits, checkpoint->lanes);
+        dv_checkpoint_set_stride(checkpoint, t->stride);
+    }
+    dv_window_seal(t->window, t->loading->traits, t->marks, checkpoint->lanes, t->stride);
+}
+
 /* Tables take turns, so that a parent's row is committed before its child's is sent, and no two
  * want one write lock. A failure leaves the later tables their windows. */
 static void submit(dispatch *d)
 {
     target *before = d->last;
     for (target *t = d->targets; t <= d->last && t->window; before = t++) {
-        dv_window_seal(t->window, t->loading->traits, t->marks, t->loading->checkpoint->lanes);
+        seal(t);
         if (before != t && !dv_lanes_wait_until_idle(before->lanes))
             return;
         dv_lanes_wait_for_room(t->lanes);
@@ -194,6 +205,7 @@ static void start_target(const dispatch *d, target *t)
     t->marks = g_new(dv_mark, checkpoint->lanes);
     for (size_t lane = 0; lane < checkpoint->lanes; lane++)
         t->marks[lane] = dv_mark_copy(&checkpoint->marks[lane]);
+    t->stride = t->marks[0].stride;
     t->owner = t == d->last ? d->workers : NULL;
     t->lanes = dv_lanes_start(t->loading, t->owner);
     /* Opening may need a lock that the first table's writing would hold. */

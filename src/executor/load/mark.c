@@ -3,7 +3,8 @@
 #include <inttypes.h>
 
 enum {
-    FORMAT_VERSION = 1,
+    PLAIN_VERSION = 1,
+    STRIDE_VERSION = 2, /* A davit that passed over the stride would deal records wrongly. */
     MOST_LANES = 4096
 };
 
@@ -75,7 +76,10 @@ static dv_place place_from(const cJSON *object, const char *name)
 cJSON *dv_mark_to_json(const dv_mark *mark)
 {
     cJSON *json = cJSON_CreateObject();
-    cJSON_AddNumberToObject(json, "version", FORMAT_VERSION);
+    bool has_stride = mark->stride > 0 && mark->stride < DV_LONGEST_STRIDE;
+    cJSON_AddNumberToObject(json, "version", has_stride ? STRIDE_VERSION : PLAIN_VERSION);
+    if (has_stride)
+        cJSON_AddNumberToObject(json, "stride", (double)mark->stride);
     cJSON_AddNumberToObject(json, "lane", (double)mark->lane);
     cJSON_AddNumberToObject(json, "lanes", (double)mark->lanes);
     add_hash(json, "shape", mark->shape);
@@ -122,11 +126,16 @@ static bool tells_what_is_settled(const cJSON *json)
 bool dv_mark_from_json(const cJSON *json, dv_mark *mark, dv_error *err)
 {
     uint64_t lane = dv_json_count(json, "lane"), lanes = dv_json_count(json, "lanes");
-    if (dv_json_count(json, "version") != FORMAT_VERSION || lane >= lanes || lanes > MOST_LANES ||
+    uint64_t version = dv_json_count(json, "version");
+    uint64_t stride = version == PLAIN_VERSION    ? DV_LONGEST_STRIDE
+                      : version == STRIDE_VERSION ? dv_json_count(json, "stride")
+                                                  : 0;
+    if (stride == 0 || stride > DV_LONGEST_STRIDE || lane >= lanes || lanes > MOST_LANES ||
         !tells_what_is_settled(json))
         return dv_fail(err, "the job's saved progress is damaged, or is a later davit's; "
                             "--job.resume never starts afresh");
     *mark = dv_mark_new(lane, lanes, hash_from(json, "shape"));
+    mark->stride = stride;
     mark->records = dv_json_count(json, "records");
     const cJSON *unsent = cJSON_GetObjectItem(json, "unsent");
     for (const cJSON *item = unsent ? unsent->child : NULL; item; item = item->next) {

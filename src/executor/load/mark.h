@@ -5,8 +5,12 @@
 #include "core/json.h"
 #include "executor/read/chunk.h"
 
+#define DV_LONGEST_STRIDE 1024
+
 typedef struct dv_mark {
     size_t lane, lanes;
+    /* With no key, lanes take turns at this many records. 0 until the load's first window. */
+    uint64_t stride;
     uint64_t shape; /* A hash of the settings and columns that shape rows. */
     /* The lane's records before this are settled, but for those in `unsent`, which is sorted. */
     uint64_t records;

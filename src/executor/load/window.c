@@ -1,11 +1,9 @@
 #include "executor/load/window.h"
 
+#include "core/bounds.h"
 #include "executor/load/sort.h"
 
-/* With no key, lanes take turns at this many records. Saved progress depends on it. */
-enum {
-    RECORDS_PER_TURN = 1024
-};
+#define STRIDE_BYTES DV_MIB
 
 dv_window *dv_window_new(void)
 {
@@ -27,10 +25,19 @@ void dv_window_add(dv_window *window, dv_chunk *chunk)
     window->memory += chunk->memory;
 }
 
+uint64_t dv_window_choose_stride(const dv_window *window, const dv_write_traits *traits,
+                                 size_t lanes)
+{
+    if (lanes <= 1 || (traits->key_count > 0 && !traits->hash_key))
+        return DV_LONGEST_STRIDE;
+    uint64_t fitting = STRIDE_BYTES * window->end / MAX(window->place.bytes, 1);
+    return CLAMP(fitting, 1, DV_LONGEST_STRIDE);
+}
+
 static size_t lane_of(dv_window *window, const dv_write_traits *traits, const dv_cell *cells,
                       uint64_t record)
 {
-    uint64_t hash = record / RECORDS_PER_TURN;
+    uint64_t hash = record / window->stride;
     if (traits->hash_key)
         window->keyless |= !traits->hash_key(traits->writer, cells, &hash);
     else if (traits->key_count > 0 && window->lanes > 1)
@@ -39,10 +46,11 @@ static size_t lane_of(dv_window *window, const dv_write_traits *traits, const dv
 }
 
 void dv_window_seal(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,
-                    size_t lanes)
+                    size_t lanes, uint64_t stride)
 {
     window->shares = g_new0(dv_share, lanes);
     window->lanes = window->lanes_left = lanes;
+    window->stride = stride;
     /* Any lane may get every row; pages that stay untouched cost nothing. */
     for (size_t lane = 0; lane < lanes; lane++)
         window->shares[lane].rows = g_new(dv_row, window->end - window->first + 1);

@@ -20,13 +20,17 @@ typedef struct dv_window {
     size_t memory;
     dv_share *shares;
     size_t lanes, lanes_left;
+    uint64_t stride;
 } dv_window;
 
 dv_window *dv_window_new(void);
 void dv_window_add(dv_window *window, dv_chunk *chunk);
+/* From a load's first window: few records where they are large, so that every lane gets some. */
+uint64_t dv_window_choose_stride(const dv_window *window, const dv_write_traits *traits,
+                                 size_t lanes);
 /* Deals out the good rows that these marks still want, one mark a lane, and sorts each share. */
 void dv_window_seal(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,
-                    size_t lanes);
+                    size_t lanes, uint64_t stride);
 /* Appends the numbers of a sealed window's records that these marks still want. */
 void dv_window_list_wanted(dv_window *window, const dv_write_traits *traits, const dv_mark *marks,
                            GArray *records);
