@@ -114,24 +114,33 @@ static const dv_time_format *format_of(const dv_rules *rules, dv_tag tag)
     return tag == DV_DATE ? &rules->date : tag == DV_TIME ? &rules->time : &rules->timestamp;
 }
 
+static bool add_iso_timestamp(const scalar_formatter *self, const dv_cell *cell, dv_buffer *out,
+                              dv_error *err)
+{
+    if (!dv_time_cell_is_valid(cell))
+        return dv_reject(err, DV_TIME_OUT_OF_RANGE);
+    bool is_local = self->base.type->flags & DV_TYPE_LOCAL;
+    int32_t offset = is_local ? 0 : dv_zone_offset(self->rules->zone, cell->integer);
+    char *at = put_quote(dv_buffer_reserve(out, DV_SCALAR_TEXT_MAX), self->is_json);
+    at = dv_put_date_time(at, cell->integer + offset, cell->nanos);
+    return end_at(out, put_quote(is_local ? at : dv_put_offset(at, offset), self->is_json));
+}
+
 static bool add_temporal(const scalar_formatter *self, const dv_cell *cell, dv_buffer *out,
                          dv_error *err)
 {
     const dv_time_format *format = format_of(self->rules, cell->tag);
+    if (dv_time_format_is_iso(format))
+        return add_iso_timestamp(self, cell, out, err);
     bool is_local = self->base.type->flags & DV_TYPE_LOCAL;
     bool in_utc = is_local || (format->pattern && dv_time_pattern_is_utc(format->pattern));
     dv_moment moment;
     if (!dv_moment_of_cell(cell, in_utc ? NULL : self->rules->zone, &moment))
         return dv_reject(err, DV_TIME_OUT_OF_RANGE);
-    if (is_local && !dv_time_format_is_iso(format))
+    if (is_local)
         moment.offset = dv_zone_local_offset(self->rules->zone, cell->integer, false);
-    if (format->counts_units)
-        return add_units(self, moment, out, err);
-    if (format->pattern)
-        return add_patterned_time(self, format, &moment, out, err);
-    char *at = put_quote(dv_buffer_reserve(out, DV_SCALAR_TEXT_MAX), self->is_json);
-    at = dv_put_date_time(at, cell->integer + moment.offset, cell->nanos);
-    return end_at(out, put_quote(is_local ? at : dv_put_offset(at, moment.offset), self->is_json));
+    return format->counts_units ? add_units(self, moment, out, err)
+                                : add_patterned_time(self, format, &moment, out, err);
 }
 
 static bool add_text_cell(const scalar_formatter *self, const dv_cell *cell, dv_buffer *out,

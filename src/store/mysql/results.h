@@ -5,7 +5,7 @@
 
 typedef struct dv_mysql_results dv_mysql_results;
 
-/* Runs the query, which must have a column for each of `types`. */
+/* Runs the query, which must have a column for each of `types`. Those must outlive it. */
 dv_mysql_results *dv_mysql_select(MYSQL *db, const char *sql, const dv_type *const *types,
                                   size_t count, dv_error *err);
 /* Sets `found`, and if so a cell for each column, which borrows only from `arena`. */
