@@ -266,6 +266,18 @@ def test_partitions_and_views(davit, db):
     assert "did you mean shown" in davit("count", *db.options("shwon"), code=3).err
 
 
+@pytest.mark.parametrize("limit", [(), ("--connector.maxRecords", 150)], ids=["pages", "keys"])
+def test_a_few_pages_with_long_values_are_read_on_several_connections(davit, db, limit):
+    db.sql("""CREATE TABLE t (id int PRIMARY KEY, v text); ALTER TABLE t ALTER v SET STORAGE EXTERNAL;
+        INSERT INTO t SELECT id, repeat('v', 30000) FROM generate_series(1, 400) id""")
+    davit("unload", *db.options("t"), "-url", "out", "-header", "false", *limit,
+          "-m", "id = id, v = v, reader = pg_backend_pid()")
+    rows = [line.split(",") for file in sorted(davit.dir.glob("out/*.csv"))
+            for line in file.read_text().split()]
+    assert [row[:2] for row in rows] == [[str(i), "v" * 30000] for i in range(1, 401)]
+    assert len({row[2] for row in rows}) > 1
+
+
 def test_an_unload_sees_one_snapshot(davit, db):
     db.sql("CREATE TABLE t AS SELECT id, repeat('o', 1000) v FROM generate_series(1, 40000) id")
     with davit.start("unload", *db.options("t"), "--executor.maxMemory", "16MiB") as process:
@@ -360,6 +372,26 @@ def test_a_cut_during_an_unload_is_no_success(davit, db):
 def kill_midway(davit, db, *command):
     with davit.start(*command, "--executor.maxPerSecond", 5000):
         eventually(lambda: db.sql("SELECT count(*) FROM t")[0][0] > 1500)
+
+
+@pytest.mark.parametrize("state", STATES)
+def test_large_rows_share_the_connections_and_resume_as_they_were_dealt(davit, db, state):
+    """The second connection commits nothing in the first run, so it has no mark of its own."""
+    db.sql("CREATE TABLE t (id int, v text, sender int DEFAULT pg_backend_pid())")
+    rows = [(i, "x" * 300_000) for i in range(12)]
+    davit.write("in.csv", text_of(rows))
+    command = ("load", "-url", "in.csv", *db.options("t"), "--store.maxConnections", 2, *state)
+    davit(*command)
+    assert db.sql("SELECT count(DISTINCT sender) FROM t") == [(2,)]
+
+    db.sql("""TRUNCATE t; CREATE FUNCTION stall(id int) RETURNS bool LANGUAGE sql
+        AS 'SELECT id <> 3 OR pg_advisory_xact_lock_shared(300000) IS NOT NULL';
+        ALTER TABLE t ADD CHECK (stall(id)); SELECT pg_advisory_lock(300000)""")
+    with davit.start(*command, "--job.resume", "never"):
+        eventually(lambda: db.sql("SELECT count(*) FROM t") != [(0,)])
+    db.sql("SELECT pg_advisory_unlock(300000)")
+    davit(*command)
+    assert db.sql("SELECT id, v FROM t ORDER BY id") == rows
 
 
 def test_progress_in_the_database_outlives_the_disk(davit, db):

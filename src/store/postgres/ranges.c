@@ -10,27 +10,44 @@
 #define MOST_RANGES 65536
 #define MOST_KEY_RANGES 4096
 #define SAMPLED_PAGES_PER_RANGE 8
+#define PAGE_SLOTS 292    /* More rows than a page of the usual size holds. */
+#define TOAST_EXPANSION 2 /* A guess at what compression saved. */
 #define FIRST_SERVER_WITH_RANGES 140000
 
 /* A key is not unique among tables that only inherit from one. */
-static const char size_query[] =
-    DV_PG_FAMILY "SELECT bool_and(relkind IN ('r', 'p')) AND has_table_privilege($1::regclass, "
-                 "'SELECT'), count(*) FILTER (WHERE relkind = 'r'), max(pg_relation_size(oid)) / "
-                 "current_setting('block_size')::int, count(*) = 1 OR bool_or(relkind = 'p') "
-                 "FROM pg_class WHERE oid IN (TABLE family)";
+static const char size_query[] = DV_PG_FAMILY
+    "SELECT bool_and(relkind IN ('r', 'p')) AND has_table_privilege($1::regclass, 'SELECT'), "
+    "count(*) FILTER (WHERE relkind = 'r'), count(*) = 1 OR bool_or(relkind = 'p'), "
+    "max(pg_relation_size(oid)) / current_setting('block_size')::int, "
+    "coalesce(max(pg_relation_size(reltoastrelid)), 0) / current_setting('block_size')::int "
+    "FROM pg_class WHERE oid IN (TABLE family)";
 
-/* A range is read from every partition, so it is shorter where there are many. The last has no
- * end, so the size need not be exact. */
-static void cut_by_pages(int64_t pages, int64_t partitions, GPtrArray *all)
+typedef struct extent {
+    int64_t partitions;
+    int64_t pages;  /* Of the largest partition. */
+    int64_t weight; /* Those, and what its long values would fill, which are kept apart. */
+} extent;
+
+static char *place_of(int64_t slot)
 {
-    int64_t step = MAX(MAX(RANGE_PAGES / partitions, FEWEST_RANGE_PAGES), pages / MOST_RANGES);
-    int64_t first = 0;
-    for (; first + step < pages; first += step)
-        g_ptr_array_add(all,
-                        g_strdup_printf("ctid >= '(%" PRId64 ",0)' AND ctid < '(%" PRId64 ",0)'",
-                                        first, first + step));
-    g_ptr_array_add(all, first > 0 ? g_strdup_printf("ctid >= '(%" PRId64 ",0)'", first)
-                                   : g_strdup("true"));
+    return g_strdup_printf("'(%" PRId64 ",%" PRId64 ")'", slot / PAGE_SLOTS, slot % PAGE_SLOTS);
+}
+
+/* A range is read from every partition, so it is shorter where there are many. With long values it
+ * may be part of a page. The last has no end, so the size need not be exact. */
+static void cut_by_pages(extent size, GPtrArray *all)
+{
+    int64_t weight =
+        MAX(MAX(RANGE_PAGES / size.partitions, FEWEST_RANGE_PAGES), size.weight / MOST_RANGES);
+    int64_t slots = size.pages * PAGE_SLOTS, step = MAX(slots * weight / MAX(size.weight, 1), 1);
+    g_autofree char *start = place_of(0);
+    for (int64_t slot = step; slot < slots; slot += step) {
+        char *end = place_of(slot);
+        g_ptr_array_add(all, g_strdup_printf("ctid >= %s AND ctid < %s", start, end));
+        g_free(start);
+        start = end;
+    }
+    g_ptr_array_add(all, all->len > 0 ? g_strconcat("ctid >= ", start, NULL) : g_strdup("true"));
 }
 
 /* Whether the server reads a cell's text back as the same value. */
@@ -57,19 +74,20 @@ static size_t *find_key_terms(const dv_read_plan *plan)
 }
 
 /* At the quantiles of its first column, in a sample of pages. */
-static bool cut_by_key(PGconn *db, const dv_table *table, int64_t pages, dv_pg_ranges *ranges,
+static bool cut_by_key(PGconn *db, const dv_table *table, extent size, dv_pg_ranges *ranges,
                        dv_error *err)
 {
     g_autoptr(GString) column = g_string_new(NULL);
     dv_sql_add_columns(column, &dv_pg_dialect, table, table->key, 1);
-    int64_t parts = MIN(pages / RANGE_PAGES, MOST_KEY_RANGES);
+    int64_t pages = size.pages * size.partitions;
+    int64_t parts = MIN(size.weight * size.partitions / RANGE_PAGES, MOST_KEY_RANGES);
     ranges->small = parts < MOST_KEY_RANGES;
     g_autofree char *sql = g_strdup_printf(
         "SELECT quote_literal(cut) FROM unnest((SELECT percentile_disc(ARRAY(SELECT i::float8 / "
         "%" PRId64 " FROM generate_series(1, %" PRId64 ") i)) WITHIN GROUP (ORDER BY %s) FROM %s "
         "TABLESAMPLE SYSTEM (100.0 * %" PRId64 " / %" PRId64 "))) cut",
         parts, parts - 1, column->str, ((const dv_pg_table *)table->native)->sql,
-        parts * SAMPLED_PAGES_PER_RANGE, pages);
+        MIN(parts * SAMPLED_PAGES_PER_RANGE, pages), pages);
     g_autoptr(PGresult) cuts = parts > 1 ? dv_pg_run(db, sql, err) : NULL;
     if (parts > 1 && !cuts)
         return false;
@@ -89,20 +107,22 @@ bool dv_pg_plan_ranges(PGconn *db, const dv_read_plan *plan, dv_pg_ranges *range
 {
     const dv_pg_table *table = plan->table->native;
     *ranges = (dv_pg_ranges){.all = g_ptr_array_new_with_free_func(g_free), .small = true};
-    int64_t pages = 0, partitions = 1;
+    extent size = {.partitions = 1};
     if (!dv_part_is_serial(&plan->part, plan->table) && table->sql &&
         PQserverVersion(db) >= FIRST_SERVER_WITH_RANGES) {
-        g_autoptr(PGresult) size = dv_pg_ask(db, size_query, DV_CHOICES(table->sql), err);
-        if (!size)
+        g_autoptr(PGresult) facts = dv_pg_ask(db, size_query, DV_CHOICES(table->sql), err);
+        if (!facts)
             return false;
-        pages = dv_pg_is_true(size, 0, 0) ? dv_pg_integer(size, 0, 2) : 0;
-        partitions = MAX(dv_pg_integer(size, 0, 1), 1);
-        if (plan->to_resume && dv_pg_is_true(size, 0, 3))
+        size.partitions = MAX(dv_pg_integer(facts, 0, 1), 1);
+        size.pages = dv_pg_is_true(facts, 0, 0) ? dv_pg_integer(facts, 0, 3) : 0;
+        if (size.pages > 0)
+            size.weight = size.pages + TOAST_EXPANSION * dv_pg_integer(facts, 0, 4);
+        if (plan->to_resume && dv_pg_is_true(facts, 0, 2))
             ranges->key_terms = find_key_terms(plan);
     }
     if (!ranges->key_terms)
-        cut_by_pages(pages, partitions, ranges->all);
-    else if (!cut_by_key(db, plan->table, pages * partitions, ranges, err))
+        cut_by_pages(size, ranges->all);
+    else if (!cut_by_key(db, plan->table, size, ranges, err))
         return false;
     g_ptr_array_add(ranges->all, NULL);
     return true;
