@@ -16,7 +16,7 @@ static void set(dv_error *err, dv_fault fault, const char *reason, const char *f
     err->fault = fault;
     if (reason != err->text)
         err->trouble = DV_TROUBLE_OTHER;
-    g_strlcpy(err->text, text, sizeof err->text);
+    memcpy(err->text, text, strlen(text) + 1);
 }
 
 #define SET_FROM_ARGUMENTS(fault, reason)      \

@@ -29,13 +29,12 @@ bool dv_is_utf8(dv_slice bytes)
     return (bytes.size <= SHORT_TEXT && is_ascii(bytes)) || dv_utf8_check(bytes.data, bytes.size);
 }
 
-char *dv_printable(dv_slice text, bool keep_lines)
+void dv_add_printable(GString *out, dv_slice text, bool keep_lines)
 {
     const uint8_t *data = (const uint8_t *)text.data;
-    GString *out = g_string_sized_new(text.size);
     for (size_t i = 0; i < text.size;) {
         size_t start = i;
-        while (i < text.size && g_ascii_isprint(data[i]))
+        while (i < text.size && data[i] >= ' ' && data[i] <= '~')
             i++;
         if (i > start) {
             g_string_append_len(out, text.data + start, (gssize)(i - start));
@@ -51,6 +50,12 @@ char *dv_printable(dv_slice text, bool keep_lines)
         else
             g_string_append_len(out, text.data + start, (gssize)(i - start));
     }
+}
+
+char *dv_printable(dv_slice text, bool keep_lines)
+{
+    GString *out = g_string_sized_new(text.size);
+    dv_add_printable(out, text, keep_lines);
     return g_string_free(out, FALSE);
 }
 

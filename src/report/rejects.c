@@ -2,10 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "codec/digits.h"
 #include "core/bounds.h"
 #include "core/file.h"
 #include "core/json.h"
@@ -56,6 +56,8 @@ struct dv_rejects {
     GPtrArray *results; /* Of those files, each lane's; NULL where it has none. */
     dv_causes *causes[DV_FATE_COUNT];
     dv_reject_copy *copy;
+    GString *text; /* Scratch, as is `bytes`. */
+    dv_buffer bytes;
 };
 
 static void free_file(void *pointer)
@@ -67,6 +69,11 @@ static void free_file(void *pointer)
     g_free(file);
 }
 
+static void free_key(void *key)
+{
+    g_string_free(key, TRUE);
+}
+
 dv_rejects *dv_rejects_new(const dv_settings *settings, const char *directory, dv_notes *notes)
 {
     dv_rejects *rejects = g_new0(dv_rejects, 1);
@@ -75,7 +82,8 @@ dv_rejects *dv_rejects_new(const dv_settings *settings, const char *directory, d
     rejects->keeps_records = dv_setting_bool(settings, "log.sources");
     rejects->with_header = dv_setting_bool(settings, "log.rejects.header");
     rejects->record_files =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+        g_hash_table_new_full((GHashFunc)g_string_hash, (GEqualFunc)g_string_equal, free_key, NULL);
+    rejects->text = g_string_new(NULL);
     rejects->files = g_ptr_array_new_with_free_func(free_file);
     rejects->results = g_ptr_array_new();
     for (size_t fate = 0; fate < DV_FATE_COUNT; fate++)
@@ -113,7 +121,9 @@ static bool flush(const dv_rejects *rejects, reject_file *file, bool durably, dv
         file->failure = errno;
     if (fd >= 0)
         close(fd);
-    dv_buffer_clear(&file->unwritten);
+    if (durably)
+        dv_buffer_clear(&file->unwritten);
+    file->unwritten.size = 0;
     return !file->failure || dv_fail(err, "cannot write %s: %s", path, g_strerror(file->failure));
 }
 
@@ -139,17 +149,17 @@ static int kind_of(const dv_rejected *rejected)
 static reject_file *record_file(dv_rejects *rejects, const dv_rejected *rejected, dv_slice opening)
 {
     int kind = kind_of(rejected);
-    GString *name = g_string_new(NULL);
-    g_string_printf(name, "%d %s ", kind, rejected->file->encoding ? rejected->file->encoding : "");
-    g_string_append_len(name, opening.data, (gssize)opening.size);
-    g_autoptr(GBytes) key = g_string_free_to_bytes(name);
+    GString *key = g_string_assign(rejects->text, kind_names[kind]);
+    g_string_append(key, rejected->file->encoding ? rejected->file->encoding : "");
+    g_string_append_len(g_string_append_c(key, ' '), opening.data, (gssize)opening.size);
     reject_file *file = g_hash_table_lookup(rejects->record_files, key);
     if (!file) {
         file = add_file(rejects, kind_names[kind], ++rejects->record_file_counts[kind],
                         RECORDS_SUFFIX);
         if (rejects->with_header)
             restore(rejected, rejected->envelope->tail, &file->tail);
-        g_hash_table_insert(rejects->record_files, g_bytes_ref(key), file);
+        g_hash_table_insert(rejects->record_files, g_string_new_len(key->str, (gssize)key->len),
+                            file);
     }
     return file;
 }
@@ -166,14 +176,15 @@ static uint8_t copy_short(char *to, size_t room, const dv_buffer *from)
 static bool add_record(dv_rejects *rejects, const dv_rejected *rejected, dv_indexed *entry,
                        dv_error *err)
 {
-    dv_buffer bytes = {0};
+    dv_buffer *bytes = &rejects->bytes;
+    bytes->size = 0;
     if (rejects->with_header || rejected->file->encoding)
-        dv_buffer_add(&bytes, rejected->file->bom.data, rejected->file->bom.size);
+        dv_buffer_add(bytes, rejected->file->bom.data, rejected->file->bom.size);
     /* A binary record means nothing without its heading. */
     if (rejects->with_header || !rejected->textual)
-        restore(rejected, rejected->envelope->head, &bytes);
-    reject_file *file = record_file(rejects, rejected, dv_buffer_slice(&bytes));
-    entry->opening_size = bytes.size;
+        restore(rejected, rejected->envelope->head, bytes);
+    reject_file *file = record_file(rejects, rejected, dv_buffer_slice(bytes));
+    entry->opening_size = bytes->size;
     dv_buffer separator = {0};
     if (rejects->with_header)
         restore(rejected, rejected->envelope->separator, &separator);
@@ -181,49 +192,54 @@ static bool add_record(dv_rejects *rejects, const dv_rejected *rejected, dv_inde
     entry->tail_size = copy_short(entry->tail, sizeof entry->tail, &file->tail);
     g_strlcpy(entry->file, file->name, sizeof entry->file);
     if (file->size > 0) {
-        dv_buffer_clear(&bytes);
-        bytes = separator;
-    } else {
-        dv_buffer_clear(&separator);
+        bytes->size = 0;
+        dv_buffer_add(bytes, separator.data, separator.size);
     }
-    entry->offset = file->size + bytes.size;
+    dv_buffer_clear(&separator);
+    entry->offset = file->size + bytes->size;
     dv_slice text = rejected->text;
-    restore(rejected, text, &bytes);
+    restore(rejected, text, bytes);
     bool ends_line =
         text.size > 0 && (text.data[text.size - 1] == '\n' || text.data[text.size - 1] == '\r');
     if (rejected->textual && !ends_line)
-        restore(rejected, dv_slice_of("\n"), &bytes);
-    bool ok = append(rejects, file, dv_buffer_slice(&bytes), err);
+        restore(rejected, dv_slice_of("\n"), bytes);
+    bool ok = append(rejects, file, dv_buffer_slice(bytes), err);
     entry->size = file->size - entry->offset;
-    dv_buffer_clear(&bytes);
     return ok;
 }
 
 static void add_line(GString *entry, const char *label, dv_slice text, const char *end)
 {
-    g_autofree char *printable = dv_printable(text, false);
-    g_string_append_printf(entry, "%s: %s%s\n", label, printable, end);
+    dv_add_printable(g_string_append(entry, label), text, false);
+    g_string_append(entry, end);
+}
+
+static void add_count(GString *entry, const char *label, uint64_t count)
+{
+    char digits[DV_PADDING];
+    const char *end = dv_put_text(dv_put_integer(digits, (int64_t)count), "\n");
+    g_string_append_len(g_string_append(entry, label), digits, end - digits);
 }
 
 static bool add_reason(dv_rejects *rejects, const dv_rejected *rejected, dv_error *err)
 {
     const dv_problem *problem = rejected->problem;
-    g_autoptr(GString) entry = g_string_new(NULL);
-    add_line(entry, "Resource", dv_slice_of(rejected->source), "");
+    GString *entry = g_string_truncate(rejects->text, 0);
+    add_line(entry, "Resource: ", dv_slice_of(rejected->source), "\n");
     if (rejected->record)
-        g_string_append_printf(entry, "Position: %" PRIu64 "\n", rejected->record);
+        add_count(entry, "Position: ", rejected->record);
     if (rejected->line)
-        g_string_append_printf(entry, "Line: %" PRIu64 "\n", rejected->line);
+        add_count(entry, "Line: ", rejected->line);
     if (problem->column)
-        add_line(entry, "Column", dv_slice_of(problem->column), "");
+        add_line(entry, "Column: ", dv_slice_of(problem->column), "\n");
     if (rejects->keeps_records && rejected->textual) {
         dv_slice text = dv_slice_trim(rejected->text);
-        add_line(entry, "Source", (dv_slice){text.data, MIN(text.size, SHOWN_RECORD_BYTES)},
-                 text.size > SHOWN_RECORD_BYTES ? "..." : "");
+        add_line(entry, "Source: ", (dv_slice){text.data, MIN(text.size, SHOWN_RECORD_BYTES)},
+                 text.size > SHOWN_RECORD_BYTES ? "...\n" : "\n");
     }
-    add_line(entry, "Reason", dv_slice_of(problem->cause), "");
+    add_line(entry, "Reason: ", dv_slice_of(problem->cause), "\n");
     if (problem->detail)
-        add_line(entry, "Detail", dv_slice_of(problem->detail), "");
+        add_line(entry, "Detail: ", dv_slice_of(problem->detail), "\n");
     g_string_append_c(entry, '\n');
 
     reject_file **file = &rejects->reason_files[kind_of(rejected)];
@@ -332,6 +348,8 @@ bool dv_rejects_close(dv_rejects *rejects, dv_error *err)
     g_hash_table_unref(rejects->record_files);
     g_ptr_array_unref(rejects->results);
     g_ptr_array_unref(rejects->files);
+    g_string_free(rejects->text, TRUE);
+    dv_buffer_clear(&rejects->bytes);
     g_free(rejects->directory);
     g_free(rejects);
     return ok;

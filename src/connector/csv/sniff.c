@@ -178,8 +178,8 @@ static void cut_sample(const dv_csv_dialect *dialect, dv_slice delimiter,
 {
     dv_csv_dialect trial = *dialect;
     dv_csv_set_delimiter(&trial, delimiter);
-    /* The escape is not settled yet; where the sample has one before a quote, allow both. */
-    /* Most files have no backslash, which memchr finds out much sooner. */
+    /* The escape is not settled yet; where the sample has one before a quote, allow both.
+     * Most files have no backslash, which memchr finds out much sooner. */
     if (trial.auto_escape && memchr(sample->bytes.data, '\\', sample->bytes.size) &&
         memmem(sample->bytes.data, sample->bytes.size, "\\\"", 2)) {
         *cut = (shape){.delimiter = delimiter};
