@@ -46,14 +46,15 @@ class Watched:
         return replace(contender, prepare=prepare, check=check)
 
     def compare(self, work: str, davit: Contender, peer: Contender, target: float | None,
-                ceiling: bool = True) -> Sequence[Measure]:
+                ceiling: bool = True, threads: int | None = None) -> Sequence[Measure]:
         """Adds a row whose CPU seconds are the server's. Its time for davit is those spread over
-        every core, which is what a client that did no work would take."""
+        every core, or over the `threads` that the server can use, which is what a client that did
+        no work would take."""
         measures = self.bench.compare(work, self.watch(davit), self.watch(peer), target)
         if not measures or not ceiling:
             return measures
         ours = median(self.used[davit.name])
-        least = max(ours / len(os.sched_getaffinity(0)), 0.001)
+        least = max(ours / (threads or len(os.sched_getaffinity(0))), 0.001)
         theirs = [""] * 4
         if len(measures) == 2:
             wall, cpu = measures[1].wall, median(self.used[peer.name])

@@ -22,6 +22,8 @@ def run(bench: Bench) -> None:
         ends = ["-db", url, "-t", "original", "--target.store.url", url,
                 "--target.schema.table", "events"]
         copy = bench.davit("copy", *ends, check=events.check, prepare=lambda _: events.create(""))
+        # The first load pays for the server's first touch of its buffers.
+        bench.measure(copy)
         pipe = r'"$@" -c "\copy original to pstdout" | "$@" -c "\copy events from pstdin"'
         bench.compare(COPY, copy, Contender("psql \\copy into psql \\copy",
                                             ["sh", "-c", pipe, "sh", *events.psql],

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from bench import Bench, Contender, WrongResult, expect
+from ceiling import Watched
 from datasets import totals_of_csv
 
 SERVER = Path(__file__).parents[1] / "servers" / "mysql.sh"
@@ -19,15 +20,13 @@ LOAD = ("LOAD DATA LOCAL INFILE 'events.csv' INTO TABLE events FIELDS TERMINATED
         "OPTIONALLY ENCLOSED BY '\"' ESCAPED BY '' IGNORE 1 LINES "
         "(device, @ts, seq, kind, value, amount, @ok, note) "
         "SET ts = LEFT(@ts, 23), ok = (@ok = 'true')")
-READ = ("SELECT count(device), count(ts), count(seq), count(kind), count(value), count(amount), "
-        "count(ok), count(note) FROM events")
-CEILING = ", beside its ceiling"
 TOTALS = ("SELECT count(*), sum(seq), CAST(sum(amount) * 100 AS SIGNED), sum(char_length(note)) "
           "FROM events")
 
 
 class Server:
-    def __init__(self, port: int) -> None:
+    def __init__(self, port: int, process: Watched) -> None:
+        self.process = process
         self.client = ["mariadb", "--no-defaults", "-h127.0.0.1", f"-P{port}", "-uroot", "-NB",
                        "--default-character-set=utf8mb4", "--local-infile"]
         self.davit = ["-db", f"mysql://root@127.0.0.1:{port}/bench", "-t", "events"]
@@ -47,12 +46,12 @@ def serving(bench: Bench) -> Iterator[Server]:
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    server = Server(port)
-    create = [*server.client, "-e", "CREATE DATABASE bench CHARACTER SET utf8mb4"]
     with tempfile.TemporaryDirectory(dir=bench.data.directory) as directory, subprocess.Popen(
             [SERVER, directory, str(port), "--innodb-buffer-pool-size=2G",
              "--innodb-log-file-size=2G"], stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL) as process:
+        server = Server(port, Watched(bench, process.pid))
+        create = [*server.client, "-e", "CREATE DATABASE bench CHARACTER SET utf8mb4"]
         try:
             while subprocess.run(create, capture_output=True).returncode != 0:
                 if process.poll() is not None:
@@ -78,7 +77,8 @@ def compare_loads(bench: Bench, server: Server, suffix: str) -> None:
                            prepare=prepare)
 
     peer = Contender("LOAD DATA LOCAL", server.command(LOAD), check, prepare)
-    bench.compare(f"MariaDB: load{suffix}", loading("insert"), peer, None if suffix else 2)
+    work = f"MariaDB: load{suffix}"
+    server.process.compare(work, loading("insert"), peer, None if suffix else 2)
     if suffix:
         insert = Contender("davit inserting", loading("insert").command, check, prepare)
         bench.compare("MariaDB: upsert", loading("upsert"), insert, 0.4)
@@ -86,7 +86,7 @@ def compare_loads(bench: Bench, server: Server, suffix: str) -> None:
 
 def compare_unloads(bench: Bench, server: Server, suffix: str) -> None:
     work = f"MariaDB: unload{suffix}"
-    if not bench.wants(work, work + CEILING):
+    if not bench.wants(work):
         return
     server.create(KEYS[suffix])
     subprocess.run(server.command(LOAD), cwd=bench.data.events_csv().parent, check=True)
@@ -98,21 +98,15 @@ def compare_unloads(bench: Bench, server: Server, suffix: str) -> None:
         with (directory / "stdout").open("rb") as lines:
             expect(sum(1 for _ in lines), bench.data.rows)
 
-    def check_count(directory: Path) -> None:
-        expect(int((directory / "stdout").read_text().split()[0]), bench.data.rows)
-
     peer = Contender("mariadb --quick", server.command("SELECT * FROM events"), count_lines)
     davit = bench.davit("unload", *server.davit, "-url", "-", check=check)
-    bench.compare(work, davit, peer, 2)
     # With no key, a table cannot be shared among connections.
-    if not suffix:
-        ceiling = Contender("every column read, none sent", server.command(READ), check_count)
-        bench.compare(work + CEILING, davit, ceiling, None)
+    server.process.compare(work, davit, peer, 2, threads=None if suffix else 1)
 
 
 def run(bench: Bench) -> None:
     works = [f"MariaDB: {work}{suffix}" for work in ("load", "unload") for suffix in KEYS]
-    if not bench.wants(*works, "MariaDB: upsert", f"MariaDB: unload{CEILING}"):
+    if not bench.wants(*works, "MariaDB: upsert"):
         return
     with serving(bench) as server:
         for suffix in KEYS:

@@ -228,7 +228,9 @@ class Cassandra(Store):
                 "512", "--connector.csv.maxCharsPerColumn", "-1", *dates, *more]
 
     def loader(self, table: str, shape: Shape, files: Path) -> Command | None:
-        return self.dsbulk("load", table, shape, "-url", files)
+        # Else it refuses a number that is not the shortest spelling of its double or float.
+        return self.dsbulk("load", table, shape, "-url", files,
+                           "--codec.overflowStrategy", "TRUNCATE")
 
     def unloader(self, table: str, shape: Shape) -> Command:
         return self.dsbulk("unload", table, shape, "-header", "false")
