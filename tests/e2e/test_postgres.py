@@ -268,7 +268,8 @@ def test_partitions_and_views(davit, db):
 
 @pytest.mark.parametrize("limit", [(), ("--connector.maxRecords", 150)], ids=["pages", "keys"])
 def test_a_few_pages_with_long_values_are_read_on_several_connections(davit, db, limit):
-    db.sql("""CREATE TABLE t (id int PRIMARY KEY, v text); ALTER TABLE t ALTER v SET STORAGE EXTERNAL;
+    db.sql("""CREATE TABLE t (id int PRIMARY KEY, v text);
+        ALTER TABLE t ALTER v SET STORAGE EXTERNAL;
         INSERT INTO t SELECT id, repeat('v', 30000) FROM generate_series(1, 400) id""")
     davit("unload", *db.options("t"), "-url", "out", "-header", "false", *limit,
           "-m", "id = id, v = v, reader = pg_backend_pid()")
