@@ -168,7 +168,7 @@ DV_HOT bool take_time(dv_slice *text, int64_t *seconds, uint32_t *nanos)
 
 static bool read_timestamp(dv_casting *casting, dv_slice text, bool is_instant, dv_cell *cell)
 {
-    int64_t days, seconds = 0;
+    int64_t days = 0, seconds = 0;
     uint32_t nanos = 0;
     if (!take_date(&text, &days))
         return false;
