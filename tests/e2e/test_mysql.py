@@ -265,6 +265,19 @@ def test_queries(davit, db):
     assert len(db.sql("SELECT * FROM t")) == 2
 
 
+def test_a_computed_bit_is_its_number_or_is_refused(davit, db):
+    db.script("CREATE TABLE t (f bit(1), b bit(9), w bit(64), d bit(8))",
+              f"INSERT INTO t VALUES (1, 300, {2**64 - 1}, ascii('5'))",
+              "CREATE VIEW v AS SELECT coalesce(f, f) f, if(f, b, b) b, ifnull(w, w) w, d FROM t")
+    for source in (("-t", "t"), ("-t", "v"),
+                   ("-query", "SELECT max(f) f, min(b) b, max(w) w, max(d) d FROM t"),
+                   ("-query", "SELECT f, first_value(b) OVER () b, w, d FROM t")):
+        assert unload(davit, db, *source) == f"f,b,w,d\ntrue,300,{2**64 - 1},53\n"
+    if db.is_mariadb:
+        query = "SELECT first_value(d) OVER () FROM t"
+        assert "computed BIT" in davit("unload", *db.args, "-query", query, code=3).err
+
+
 def test_making_and_widening_a_table(davit, db):
     text = "k,n,at,zip\na,1,2024-01-31T13:05:00.25Z,007\nA,2,,\na ,3,,\n"
     create = ("--schema.create", "true", "--schema.key", "k")

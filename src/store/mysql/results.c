@@ -11,6 +11,7 @@ struct dv_mysql_results {
     const dv_type *const *types;
     dv_cell *cells;
     dv_arena *arena;
+    const MYSQL_FIELD *unclear; /* Has had a value that could be either of two numbers. */
 };
 
 /* What a date or time has on the wire. Trailing members that are zero are not sent. */
@@ -111,12 +112,28 @@ static dv_cell string_cell(const dv_type *type, dv_slice bytes, dv_arena *arena)
     return dv_bytes_cell(type->kind == DV_KIND_BLOB ? DV_BLOB : DV_TEXT, copy, bytes.size);
 }
 
-static dv_cell bits_cell(const dv_type *type, dv_slice bytes, dv_arena *arena)
+static bool read_digits(dv_slice text, uint64_t *number)
 {
-    uint64_t bits = 0;
+    bool ok = text.size == 1 || (text.size > 1 && text.data[0] != '0');
+    *number = 0;
+    for (size_t i = 0; ok && i < text.size; i++)
+        ok = dv_is_digit(text.data[i]) && g_uint64_checked_mul(number, *number, 10) &&
+             g_uint64_checked_add(number, *number, (uint64_t)(text.data[i] - '0'));
+    return ok;
+}
+
+/* A stored BIT comes as its bytes. One that is computed, as by MAX or IF, has BINARY_FLAG, and
+ * comes as bytes or as decimal digits, with only the value to tell which. */
+static uint64_t bits_of(dv_mysql_results *results, const MYSQL_FIELD *field, dv_slice bytes)
+{
+    uint64_t bits = 0, number;
     for (size_t i = 0; i < bytes.size; i++)
         bits = bits << 8 | (uint8_t)bytes.data[i];
-    return integer_cell(type, bits, true, arena);
+    if (!(field->flags & BINARY_FLAG) || !read_digits(bytes, &number))
+        return bits;
+    if (bytes.size == (field->length + 7) / 8 && g_bit_storage(bits) <= field->length)
+        results->unclear = field;
+    return number;
 }
 
 G_ALWAYS_INLINE static inline uint64_t take_fixed(unsigned char **at, size_t size, bool is_unsigned)
@@ -136,9 +153,11 @@ static dv_slice take_counted(unsigned char **at)
     return (dv_slice){(const char *)*at - size, size};
 }
 
-static dv_cell take_cell(const MYSQL_FIELD *field, const dv_type *type, unsigned char **at,
-                         dv_arena *arena)
+static dv_cell take_cell(dv_mysql_results *results, unsigned column, unsigned char **at)
 {
+    const MYSQL_FIELD *field = &results->fields[column];
+    const dv_type *type = results->types[column];
+    dv_arena *arena = results->arena;
     bool is_unsigned = field->flags & UNSIGNED_FLAG;
     union {
         uint32_t bits;
@@ -161,7 +180,7 @@ static dv_cell take_cell(const MYSQL_FIELD *field, const dv_type *type, unsigned
     case MYSQL_TYPE_DOUBLE:
         return dv_integer_cell(DV_DOUBLE, (int64_t)take_fixed(at, 8, true));
     case MYSQL_TYPE_BIT:
-        return bits_cell(type, take_counted(at), arena);
+        return integer_cell(type, bits_of(results, field, take_counted(at)), true, arena);
     case MYSQL_TYPE_TIME:
         return time_cell(take_counted(at), arena);
     case MYSQL_TYPE_DATE:
@@ -175,10 +194,8 @@ static dv_cell take_cell(const MYSQL_FIELD *field, const dv_type *type, unsigned
 
 static void read_value(void *self, unsigned column, unsigned char **at)
 {
-    const dv_mysql_results *results = self;
-    results->cells[column] =
-        at ? take_cell(&results->fields[column], results->types[column], at, results->arena)
-           : (dv_cell){.tag = DV_NULL};
+    dv_mysql_results *results = self;
+    results->cells[column] = at ? take_cell(results, column, at) : (dv_cell){.tag = DV_NULL};
 }
 
 void dv_mysql_free_results(dv_mysql_results *results)
@@ -220,5 +237,10 @@ bool dv_mysql_next_row(dv_mysql_results *results, dv_cell *cells, dv_arena *aren
     results->arena = arena;
     int status = mysql_stmt_fetch(results->statement);
     *found = status != MYSQL_NO_DATA;
+    if (results->unclear)
+        return dv_fail(err,
+                       "%s is a computed BIT, and the server does not say whether it sent digits "
+                       "or bytes; select it in a query with CAST(... AS UNSIGNED)",
+                       results->unclear->name);
     return status == 0 || !*found || dv_mysql_statement_fail(results->statement, err);
 }
