@@ -395,6 +395,20 @@ def test_large_rows_share_the_connections_and_resume_as_they_were_dealt(davit, d
     assert db.sql("SELECT id, v FROM t ORDER BY id") == rows
 
 
+def test_a_copy_of_partitions_resumes_after_their_long_values_have_left_dead_space(davit, db):
+    db.sql("""CREATE TABLE t (id int, v text); CREATE TABLE s (LIKE t) PARTITION BY HASH (id);
+        CREATE TABLE even PARTITION OF s FOR VALUES WITH (modulus 2, remainder 0);
+        CREATE TABLE odd PARTITION OF s FOR VALUES WITH (modulus 2, remainder 1);
+        ALTER TABLE s ALTER v SET STORAGE EXTERNAL;
+        INSERT INTO s SELECT id, 'v' FROM generate_series(1, 20000) id""")
+    command = ("copy", "-db", db.url(), "-t", "s", "--target.store.url", db.url(),
+               "--target.schema.table", "t")
+    kill_midway(davit, db, *command)
+    db.sql("BEGIN; INSERT INTO s VALUES (0, repeat('v', 30000000)); ROLLBACK")
+    davit(*command)
+    assert db.sql("SELECT count(*), count(DISTINCT id) FROM t") == [(20000, 20000)]
+
+
 def test_progress_in_the_database_outlives_the_disk(davit, db):
     db.sql("CREATE TABLE t (id serial, v text)")
     davit.write("in.csv", text_of(numbered(30_000)))

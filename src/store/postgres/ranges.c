@@ -37,6 +37,9 @@ static char *place_of(int64_t slot)
  * may be part of a page. The last has no end, so the size need not be exact. */
 static void cut_by_pages(extent size, GPtrArray *all)
 {
+    /* The cuts decide the order of several partitions' rows, which a resumed copy needs again. */
+    if (size.partitions > 1)
+        size.weight = size.pages;
     int64_t weight =
         MAX(MAX(RANGE_PAGES / size.partitions, FEWEST_RANGE_PAGES), size.weight / MOST_RANGES);
     int64_t slots = size.pages * PAGE_SLOTS, step = MAX(slots * weight / MAX(size.weight, 1), 1);
