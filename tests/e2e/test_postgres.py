@@ -395,6 +395,12 @@ def test_large_rows_share_the_connections_and_resume_as_they_were_dealt(davit, d
     assert db.sql("SELECT id, v FROM t ORDER BY id") == rows
 
 
+def test_skipped_records_do_not_make_small_rows_seem_large(davit, db):
+    db.sql("CREATE TABLE t (id int, v text, sender int DEFAULT pg_backend_pid())")
+    load(davit, db, text_of(numbered(200_000)), "-skipRecords", 199_900)
+    assert db.sql("SELECT count(*), count(DISTINCT sender) FROM t") == [(100, 1)]
+
+
 def test_a_copy_of_partitions_resumes_after_their_long_values_have_left_dead_space(davit, db):
     db.sql("""CREATE TABLE t (id int, v text); CREATE TABLE s (LIKE t) PARTITION BY HASH (id);
         CREATE TABLE even PARTITION OF s FOR VALUES WITH (modulus 2, remainder 0);

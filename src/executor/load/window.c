@@ -28,9 +28,10 @@ void dv_window_add(dv_window *window, dv_chunk *chunk)
 uint64_t dv_window_choose_stride(const dv_window *window, const dv_write_traits *traits,
                                  size_t lanes)
 {
-    if (lanes <= 1 || (traits->key_count > 0 && !traits->hash_key))
+    uint64_t records = window->end + window->place.skipped;
+    if (records == 0 || lanes <= 1 || (traits->key_count > 0 && !traits->hash_key))
         return DV_LONGEST_STRIDE;
-    uint64_t fitting = STRIDE_BYTES * window->end / MAX(window->place.bytes, 1);
+    uint64_t fitting = STRIDE_BYTES * records / MAX(window->place.bytes, 1);
     return CLAMP(fitting, 1, DV_LONGEST_STRIDE);
 }
 
