@@ -111,9 +111,10 @@ typedef struct dv_scan_traits {
     size_t cursors; /* How many are worth using at once. */
     bool ordered;   /* Ranges are small, and users expect their rows in this order. */
     bool resumable; /* `rest` works. */
-    /* Optional: why a range that an earlier run saved may now mean other rows, judged by one of
-     * this scan's; or NULL. */
-    const char *(*why_outdated)(const char *saved, const char *planned);
+    /* Optional: why the ranges that an earlier run saved, of which this is the last, may now mean
+     * other rows; or NULL. It is given `scan`, before any cursor is opened. */
+    const char *(*why_outdated)(dv_scan *scan, const char *saved);
+    dv_scan *scan;
 } dv_scan_traits;
 
 /* The ends of a copy, in two stores with one title that may be two ways into one database. */

@@ -407,9 +407,10 @@ static bool find_start(directory_export *self, const char *format, const dv_scan
         return dv_fail(err,
                        "the saved progress of this unload is damaged; remove %s to start again",
                        self->output->path);
-    const char *reason = traits->why_outdated && self->rests->len > 0 && traits->ranges[0]
-                             ? traits->why_outdated(self->rests->pdata[0], traits->ranges[0])
-                             : NULL;
+    const char *reason =
+        traits->why_outdated && self->rests->len > 0
+            ? traits->why_outdated(traits->scan, self->rests->pdata[self->rests->len - 1])
+            : NULL;
     if (reason)
         return give_up(self, document, reason, err) &&
                start_afresh(self, format, traits, true, err);

@@ -271,7 +271,8 @@ char *dv_sqlite_rest(dv_cursor *base, G_GNUC_UNUSED const dv_batch *batch, size_
 {
     const sqlite_cursor *cursor = (const sqlite_cursor *)base;
     int64_t rowid = cursor->rowids[row];
-    dv_rowid_range rest = cursor->range;
+    /* The row may be newer than the witness of a range that an earlier run saved. */
+    dv_rowid_range rest = {.last = cursor->range.last, .numbering = cursor->reading->numbering};
     if (rowid < INT64_MAX)
         rest.first = rowid + 1;
     else

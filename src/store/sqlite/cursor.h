@@ -1,7 +1,7 @@
 /* One connection's rows as batches. */
 #pragma once
 
-#include "store/sqlite/connection.h"
+#include "store/sqlite/ranges.h"
 
 /* What the cursors of a scan share. */
 typedef struct dv_sqlite_reading {
@@ -9,6 +9,7 @@ typedef struct dv_sqlite_reading {
     const dv_type **types;
     int *results;      /* For each term, its place among the results of a user's query. */
     const char *rowid; /* Its name, where the table is read in ranges. */
+    dv_numbering numbering;
     size_t batch_rows;
 } dv_sqlite_reading;
 

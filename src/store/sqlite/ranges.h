@@ -3,18 +3,28 @@
 
 #include "store/sqlite/connection.h"
 
+/* Tells one numbering of a table's rows from another, where it has no column for its rowids. */
+typedef struct dv_numbering {
+    int64_t schema_version; /* VACUUM changes it. */
+    /* A restored dump may have the same version, but if any row has moved, so has the last, or one
+     * with a rowid below 1. The witness is a hash of those, or 0 where there is none. */
+    int64_t last_rowid, witness;
+} dv_numbering;
+
 typedef struct dv_rowid_range {
     int64_t first, last; /* Both within it. It is empty where first > last. */
-    /* Tells one numbering of the table's rows from another: VACUUM, which changes the schema's
-     * version, may give new rowids to a table that has no column for them. */
-    int64_t numbering;
+    dv_numbering numbering;
 } dv_rowid_range;
+
+bool dv_sqlite_find_numbering(sqlite3 *db, const dv_table *table, dv_numbering *numbering,
+                              dv_error *err);
+/* Whether rowids mean the rows that they did at `then`. A failure says that they do not. */
+bool dv_sqlite_is_numbered(sqlite3 *db, const dv_table *table, dv_numbering then);
 
 /* Appends the texts of ranges that together hold every possible rowid, in order, with at most
  * about `rows` rows in each. */
-bool dv_sqlite_plan_ranges(sqlite3 *db, const dv_table *table, int64_t rows, GPtrArray *ranges,
-                           dv_error *err);
+bool dv_sqlite_plan_ranges(sqlite3 *db, const dv_table *table, int64_t rows, dv_numbering numbering,
+                           GPtrArray *ranges, dv_error *err);
 /* The caller frees it. */
 char *dv_rowid_range_text(dv_rowid_range range);
 bool dv_rowid_range_parse(const char *text, dv_rowid_range *range, dv_error *err);
-const char *dv_rowid_range_why_outdated(const char *saved, const char *planned);

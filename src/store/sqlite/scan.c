@@ -69,10 +69,12 @@ static bool share_snapshot(sqlite_scan *scan, size_t wanted, dv_error *err)
 static bool plan_ranges(sqlite_scan *scan, dv_error *err)
 {
     sqlite3 *db = scan->idle->pdata[0];
-    const dv_sqlite_reading *reading = &scan->reading;
+    dv_sqlite_reading *reading = &scan->reading;
+    const dv_table *table = reading->plan->table;
     if (!reading->rowid)
         g_ptr_array_add(scan->ranges, g_strdup("all"));
-    else if (!dv_sqlite_plan_ranges(db, reading->plan->table, (int64_t)reading->batch_rows,
+    else if (!dv_sqlite_find_numbering(db, table, &reading->numbering, err) ||
+             !dv_sqlite_plan_ranges(db, table, (int64_t)reading->batch_rows, reading->numbering,
                                     scan->ranges, err))
         return false;
     disconnect(scan, scan->ranges->len);
@@ -83,6 +85,19 @@ static bool plan_ranges(sqlite_scan *scan, dv_error *err)
     if (trial)
         dv_sqlite_free_cursor(trial, NULL);
     return trial;
+}
+
+static const char *why_outdated(dv_scan *base, const char *saved)
+{
+    const sqlite_scan *scan = (const sqlite_scan *)base;
+    dv_rowid_range then;
+    dv_error ignored;
+    if (!scan->reading.rowid)
+        return "the table is no longer read by its rowids";
+    if (!dv_rowid_range_parse(saved, &then, &ignored) ||
+        dv_sqlite_is_numbered(scan->idle->pdata[0], scan->reading.plan->table, then.numbering))
+        return NULL;
+    return "a VACUUM, a restored dump or a change of schema may have renumbered the table's rows";
 }
 
 dv_scan *dv_sqlite_open_scan(dv_store *base, const dv_read_plan *plan, size_t threads,
@@ -104,7 +119,8 @@ dv_scan *dv_sqlite_open_scan(dv_store *base, const dv_read_plan *plan, size_t th
                                .cursors = scan->idle->len,
                                .ordered = true,
                                .resumable = scan->reading.rowid,
-                               .why_outdated = dv_rowid_range_why_outdated};
+                               .why_outdated = why_outdated,
+                               .scan = (dv_scan *)scan};
     return (dv_scan *)scan;
 }
 
