@@ -16,6 +16,7 @@ import pytest
 from bson import Binary, Decimal128, Int64, ObjectId
 from bson.raw_bson import DEFAULT_RAW_BSON_OPTIONS as RAW
 
+from postgres_proxy import REQUEST_LOST, Proxy
 from stores import mongodb
 from test_mongodb import EVERY_TYPE, OID, encode, fail, lines
 
@@ -381,34 +382,47 @@ def test_a_resumed_pipe_mints_the_ids_that_it_would_have(davit, sqlite, tmp_path
     assert sorted(found[0].values()) == [1, 2] and found[0] == found[1]
 
 
-@pytest.mark.parametrize("rule, command, fault", [
-    ({"n": {"$ne": 9}}, None, {}),
-    ({"n": {"$nin": [1, 9]}}, None, {}),
-    ({"n": {"$ne": 9}}, "insert", {"closeConnection": True}),
-    ({"n": {"$ne": 9}}, "delete", {"writeConcernError": {"code": 91, "errmsg": "lost"}}),
-], ids=["refused", "older-than-the-rule", "cut", "reply-lost"])
-def test_a_document_is_put_back_if_the_one_with_another_id_is_refused(davit, mongo, rule, command,
-                                                                      fault):
-    db = mongo.mongo
-    davit.write("old.jsonl", lines([{"_id": 5, "n": 1}, {"_id": 6, "n": 2}]))
+def load_other_ids(davit, mongo, *documents):
+    """Fills a bucket, and returns the start of a command that loads `documents` into it."""
+    davit.write("old.jsonl", lines([{"_id": 5, "n": 1}, {"_id": 6, "n": 2}, {"_id": 7, "n": 9}]))
     mongo.ingest("old.jsonl --into app.t --type hash")
-    db.app.command("collMod", "t", validator=rule)
-    davit.write("new.jsonl", lines([{"_id": "6", "n": 3}, {"_id": "5", "n": 9}]))
-    if command:
-        fail(db, command, {"times": 1}, **fault)
-    summary = davit.summary("load", "-url", "new.jsonl", *db.args, "-t", "t", "--schema.bucket",
-                            "auto", "--store.maxConnections", 1, code=1)
-    assert (summary["written"], summary["rejected"]) == (1, 1)
-    assert {row["_id"]: row["n"] for row in db.app.t.find()} == {5: 1, "6": 3}
+    davit.write("new.jsonl", lines(documents))
+    return ("load", "-url", "new.jsonl", "-t", "t", "--schema.bucket", "auto",
+            "--store.maxConnections", 1)
+
+
+def through(proxy):
+    return "-db", f"mongodb://127.0.0.1:{proxy.port}/app?directConnection=true"
+
+
+def test_nothing_is_deleted_for_a_document_that_the_validator_refuses(davit, mongo):
+    db, job = mongo.mongo, load_other_ids(davit, mongo, {"_id": "5", "n": 0})
+    db.app.command("collMod", "t", validator={"n": {"$gt": 0}})
+    with Proxy(db.server.port, {}, b"\2delete\0") as proxy:
+        davit(*job, *through(proxy), code=1)
+    assert proxy.seen == 0 and mongo.by_key("t") == {"5": 1, "6": 2, "7": 9}
+
+
+@pytest.mark.parametrize("fault", ["none", "older-than-the-rule", "cut", "reply-lost"])
+def test_a_document_is_put_back_if_the_one_with_another_id_is_refused(davit, mongo, fault):
+    db = mongo.mongo
+    job = load_other_ids(davit, mongo, {"_id": "6", "n": 3}, {"_id": "5", "n": 9})
+    db.app.t.create_index("n", unique=True)
+    if fault == "older-than-the-rule":
+        db.app.command("collMod", "t", validator={"n": {"$ne": 1}})
+    if fault == "reply-lost":
+        fail(db, "delete", {"times": 1}, writeConcernError={"code": 91, "errmsg": "lost"})
+    with Proxy(db.server.port, {1: REQUEST_LOST} if fault == "cut" else {},
+               b"\2insert\0") as proxy:
+        summary = davit.summary(*job, *through(proxy), code=1)
+    assert not proxy.faults and (summary["written"], summary["rejected"]) == (1, 1)
+    assert {row["_id"]: row["n"] for row in db.app.t.find()} == {5: 1, "6": 3, 7: 9}
 
 
 def test_a_document_that_cannot_be_put_back_is_reported(davit, mongo):
-    db = mongo.mongo
-    davit.write("old.jsonl", lines([{"_id": 5, "n": 1}]))
-    mongo.ingest("old.jsonl --into app.t --type hash")
-    davit.write("new.jsonl", lines([{"_id": "5", "n": 2}]))
-    job = "load", "-url", "new.jsonl", *db.args, "-t", "t", "--schema.bucket", "auto"
-    fail(db, "insert", {"times": 2}, errorCode=13)
-    assert "could not be put back" in davit(*job, code=3).err
-    davit(*job)
-    assert mongo.by_key("t") == {"5": 2}
+    db, job = mongo.mongo, load_other_ids(davit, mongo, {"_id": "5", "n": 3})
+    with Proxy(db.server.port, {0: lambda: fail(db, "insert", {"times": 2}, errorCode=13)},
+               b"\2delete\0") as proxy:
+        assert "could not be put back" in davit(*job, *through(proxy), code=3).err
+        davit(*job, *through(proxy))
+    assert mongo.by_key("t") == {"5": 3, "6": 2, "7": 9}

@@ -196,20 +196,33 @@ static bool put_back(lane *self, GHashTable *old, const dv_slice *documents, siz
                          why.text);
 }
 
-/* In a bucket, 5 and "5" have one key, but the server never changes a document's _id. */
-static bool replace_other_ids(lane *self, dv_error *err)
+/* Makes a round of the rows that the last command refused for their _id, or else for a duplicate.
+ * Returns their number. */
+static size_t take_clashes(lane *self, bool on_id)
 {
-    dv_mongo_bulk *bulk = &self->bulk;
-    dv_slice *documents = dv_arena_new(&self->arena, dv_slice, bulk->clashes->len);
+    const dv_mongo_bulk *bulk = &self->bulk;
     size_t count = 0;
     for (size_t i = 0; i < bulk->clashes->len; i++) {
         const dv_mongo_clash *clash = &g_array_index(bulk->clashes, dv_mongo_clash, i);
-        if (!clash->on_id)
+        if (clash->on_id != on_id)
             continue;
         settle(bulk->write, clash->row, DV_ROW_DONE);
-        documents[count] = dv_mongo_document(bulk->write, clash->row);
         self->keyed[count++] = clash->row;
     }
+    return count;
+}
+
+/* In a bucket, 5 and "5" have one key, but the server never changes a document's _id. The first
+ * insert is a trial: nothing is deleted for a document that is refused for more than its key. */
+static bool replace_other_ids(lane *self, dv_error *err)
+{
+    dv_mongo_bulk *bulk = &self->bulk;
+    if (!apply(self, DV_MONGO_INSERT, self->keyed, take_clashes(self, true), err))
+        return false;
+    size_t count = take_clashes(self, false);
+    dv_slice *documents = dv_arena_new(&self->arena, dv_slice, count);
+    for (size_t i = 0; i < count; i++)
+        documents[i] = dv_mongo_document(bulk->write, self->keyed[i]);
     g_autoptr(GHashTable) old = dv_mongo_new_hashes();
     bulk->keeps_found = &self->arena;
     bool found = dv_mongo_look_up(bulk, bulk->writer->key, documents, count, hash_of_key, old, err);
