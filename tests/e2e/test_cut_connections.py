@@ -251,13 +251,14 @@ def test_a_load_is_cut_at_its_bookkeeping(davit, db, moment, mode):
 def test_a_table_that_is_altered_as_an_unload_begins_is_not_misread(davit, db, retypes):
     """Once the unload has its lock, the change fails."""
     is_mysql, turn = db.args[1].startswith("mysql"), threading.Semaphore(0)
-    db.sql("SET lock_wait_timeout = 0" if is_mysql else "SET lock_timeout = 10")
+    patience = "lock_wait_timeout" if is_mysql else "lock_timeout"
     alteration = ("ADD w float8 DEFAULT (" + ("rand())" if is_mysql else "random())")
                   if not retypes else "MODIFY v float4" if is_mysql else "ALTER v TYPE float4")
 
     def change():
         if not turn.acquire(blocking=False):
             return  # The unload has ended.
+        db.sql(f"SET {patience} = {0 if is_mysql else 10}")
         db.sql("BEGIN")
         with suppress(pymysql.OperationalError, psycopg2.OperationalError):
             db.sql(f"ALTER TABLE t {alteration}")
@@ -265,6 +266,7 @@ def test_a_table_that_is_altered_as_an_unload_begins_is_not_misread(davit, db, r
         threading.Timer(0 if is_mysql else 0.05, lambda: (db.sql("COMMIT"), turn.release())).start()
 
     def trial(faults):
+        db.sql(f"SET {patience} = DEFAULT")  # The server may not yet have seen the last run end.
         db.sql("DROP TABLE IF EXISTS t")
         db.sql("CREATE TABLE t (id int PRIMARY KEY, v int)")
         db.sql("INSERT INTO t VALUES (1, 7)")

@@ -473,3 +473,14 @@ def test_a_completion_or_copy_that_fails_after_its_200(davit, s3, new, name, rep
     assert not [path for path in s3.files(new) if "_unfinished" not in path] and s3.parts() == []
     davit(*unload, env=s3.env)
     assert s3.get(f"{new}/{name}" + "/output-000001.csv" * (name == "out")) == expected
+
+
+@pytest.mark.parametrize("url", ["d/", "d", "d/*"])
+def test_a_directory_marker_is_no_file_for_one_who_may_not_list(davit, s3, url):
+    def respond(incoming):
+        return 200 if incoming.path == "/data/d/" else 403, {"ETag": '"0"'}, b""
+
+    load(davit, stdin=csv())
+    with scripted(respond) as port:
+        assert "403" in davit("load", "-t", "t", "-url", f"s3://data/{url}", env=s3.through(port),
+                              code=3).err
