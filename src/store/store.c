@@ -23,3 +23,11 @@ void dv_write_mark(dv_write *write, size_t row, dv_outcome outcome, const char *
     write->rows[row].outcome = outcome;
     write->rows[row].problem = problem;
 }
+
+bool dv_fail_retyped(const dv_type *old, dv_error *err)
+{
+    return dv_fail(
+        err,
+        "a column of type %s has been given another since the run began; run the command again",
+        old->name);
+}

@@ -232,3 +232,6 @@ struct dv_store_driver {
     bool (*count)(dv_store *store, const dv_read_plan *plan, uint64_t *total, GString *lines,
                   dv_error *err);
 };
+
+/* For a store that finds a column to have lost the type that it had when it was described. */
+bool dv_fail_retyped(const dv_type *old, dv_error *err);

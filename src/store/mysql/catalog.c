@@ -123,6 +123,7 @@ static void read_columns(const describing *d, MYSQL_RES *result)
         column->name = dv_arena_copy(arena, dv_slice_of(row[COLUMN_NAME]));
         column->type = dv_mysql_type(is_checked_json(checks, row) ? "json" : row[COLUMN_TYPE],
                                      row[COLUMN_COLLATION], arena);
+        native->declared = dv_arena_copy(arena, dv_slice_of(row[COLUMN_TYPE]));
         native->not_null = strcmp(row[COLUMN_NULLABLE], "NO") == 0;
         native->auto_increment = strstr(extra, "auto_increment");
         native->compares_exactly = dv_mysql_compares_exactly(column->type, row[COLUMN_COLLATION]);
@@ -131,6 +132,21 @@ static void read_columns(const describing *d, MYSQL_RES *result)
         column->required = native->not_null && !column->has_default && !column->generated &&
                            !d->native->has_triggers && !d->native->is_view;
     }
+}
+
+bool dv_mysql_check_columns(MYSQL *db, const dv_table *table, dv_error *err)
+{
+    const dv_mysql_column *natives = ((const dv_mysql_table *)table->native)->columns;
+    if (table->query || !natives[0].declared)
+        return true;
+    g_autofree char *name = dv_mysql_table_name(table);
+    g_autoptr(MYSQL_RES) result = dv_mysql_ask(db, err, "SHOW COLUMNS FROM %s", name);
+    for (MYSQL_ROW row; result && (row = mysql_fetch_row(result));) {
+        const dv_column *column = dv_table_column(table, row[COLUMN_NAME]);
+        if (column && strcmp(natives[column - table->columns].declared, row[COLUMN_TYPE]) != 0)
+            return dv_fail_retyped(column->type, err);
+    }
+    return result != NULL;
 }
 
 static bool read_indexes(const describing *d, dv_error *err)

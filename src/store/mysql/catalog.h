@@ -4,6 +4,7 @@
 #include "store/mysql/connection.h"
 
 typedef struct dv_mysql_column {
+    const char *declared; /* Its type in the server's words, or NULL where it was not asked. */
     bool not_null, auto_increment;
     bool compares_exactly;
 } dv_mysql_column;
@@ -32,6 +33,8 @@ typedef struct dv_mysql_table {
 const char *dv_mysql_database(dv_mysql *store, const char *keyspace, dv_error *err);
 bool dv_mysql_describe(dv_store *base, const char *keyspace, const char *name,
                        const dv_table **table, dv_error *err);
+/* Fails if a column no longer has the type that it was described with. */
+bool dv_mysql_check_columns(MYSQL *db, const dv_table *table, dv_error *err);
 bool dv_mysql_list_tables(dv_store *base, const char *keyspace, GPtrArray *names,
                           GPtrArray *references, dv_error *err);
 /* Whether `statements` name a table that cannot roll back, in `database` or one that they name. */

@@ -149,6 +149,13 @@ static bool begin(mysql_lane *lane, dv_error *err)
     return lane->in_transaction || !lane->sender.writer->table->transactional;
 }
 
+/* The server would round values to a new type. No type changes between a transaction's first write
+ * and its end, so that is checked before its commit; a write with no transaction, before it. */
+static bool check_columns(const mysql_lane *lane, dv_error *err)
+{
+    return dv_mysql_check_columns(lane->sender.link.db, lane->sender.writer->plan->table, err);
+}
+
 static const char *find_objection(const dv_mysql_target *target, const dv_cell *cell)
 {
     if (cell->tag == DV_NULL && target->refuses_null)
@@ -261,7 +268,8 @@ bool dv_mysql_write(dv_lane *base, dv_write *write, dv_error *err)
     }
     screen(writer, write);
     size_t at = 0;
-    if (begin(lane, err) && write_range(lane, write, &at, write->count, 0, err))
+    if (begin(lane, err) && (lane->in_transaction || check_columns(lane, err)) &&
+        write_range(lane, write, &at, write->count, 0, err))
         return true;
     give_up(lane);
     if (writer->table->transactional)
@@ -287,7 +295,7 @@ bool dv_mysql_commit(dv_lane *base, const char *mark, dv_error *err)
 {
     mysql_lane *lane = (mysql_lane *)base;
     dv_mysql_sender *sender = &lane->sender;
-    if (!begin(lane, err) ||
+    if (!begin(lane, err) || (lane->in_transaction && !check_columns(lane, err)) ||
         (mark && !dv_mysql_move_mark(sender->writer, sender->link.db, &lane->mark, mark, err)))
         return give_up(lane);
     bool committed = dv_mysql_run(sender->link.db, "COMMIT", err);

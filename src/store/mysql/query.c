@@ -84,6 +84,17 @@ static bool describe_results(dv_mysql *store, MYSQL *db, dv_table *table, dv_err
     return true;
 }
 
+bool dv_mysql_check_results(dv_mysql *store, MYSQL *db, const dv_table *query, dv_error *err)
+{
+    dv_table now = {.query = query->query};
+    if (!describe_results(store, db, &now, err))
+        return false;
+    for (size_t i = 0; i < MIN(now.column_count, query->column_count); i++)
+        if (strcmp(now.columns[i].type->name, query->columns[i].type->name) != 0)
+            return dv_fail_retyped(query->columns[i].type, err);
+    return true;
+}
+
 const dv_table *dv_mysql_describe_query(dv_store *base, const char *keyspace, const char *query,
                                         bool writing, dv_error *err)
 {

@@ -2,6 +2,7 @@
 
 #include "core/bounds.h"
 #include "store/mysql/part.h"
+#include "store/mysql/query.h"
 #include "store/mysql/ranges.h"
 #include "store/mysql/results.h"
 #include "store/mysql/statements.h"
@@ -159,7 +160,10 @@ static bool plan_scan(mysql_scan *scan, size_t threads, bool *small, dv_error *e
     while (scan->cursor_count < wanted && add_cursor(scan, &fewer))
         continue;
     g_ptr_array_add(scan->ranges, NULL);
-    return share_snapshot(scan, err);
+    /* Once a snapshot has begun, the server itself refuses it a table that is rewritten. */
+    return share_snapshot(scan, err) &&
+           (table->query ? dv_mysql_check_results(scan->store, db, table, err)
+                         : dv_mysql_check_columns(db, table, err));
 }
 
 dv_scan *dv_mysql_open_scan(dv_store *base, const dv_read_plan *plan, size_t threads,

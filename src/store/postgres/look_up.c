@@ -6,8 +6,9 @@
 #include "store/postgres/scan.h"
 #include "store/postgres/wire.h"
 
-/* The LIMIT makes each key one probe of the index, where a join might read the whole table. */
-static char *statement_for(const dv_read_plan *plan, const dv_type **types)
+/* The LIMIT makes each key one probe of the index, where a join might read the whole table.
+ * `plain` gets a statement for the columns as they are stored. */
+static char *statement_for(const dv_read_plan *plan, const dv_type **types, char **plain)
 {
     const dv_table *table = plan->table;
     GString *sql = g_string_new("SELECT ");
@@ -20,12 +21,13 @@ static char *statement_for(const dv_read_plan *plan, const dv_type **types)
         g_string_append_printf(probe, " AS " DV_PG_RESULT, i);
     }
     dv_pg_add_source(g_string_append(probe, " FROM "), table);
+    *plain = g_strdup(g_string_append(probe, " AS t")->str);
     for (size_t i = 0; i < table->key_count; i++) {
         const dv_column *column = &table->columns[table->key[i]];
         g_string_append_printf(sql, "%s unnest($%zu)::%s AS c%zu", i > 0 ? "," : " FROM (SELECT",
                                i + 1, dv_pg_type_of(column->type)->cast, i);
-        dv_sql_add_name(g_string_append(probe, i > 0 ? " AND t." : " AS t WHERE t."),
-                        &dv_pg_dialect, column->name);
+        dv_sql_add_name(g_string_append(probe, i > 0 ? " AND t." : " WHERE t."), &dv_pg_dialect,
+                        column->name);
         g_string_append_printf(probe, " = k.c%zu", i);
     }
     g_string_append_printf(sql, ") AS k, LATERAL (%s LIMIT 1) AS s", probe->str);
@@ -93,14 +95,13 @@ bool dv_pg_look_up(dv_store *base, const dv_read_plan *plan, const dv_cell *keys
 {
     PGconn *db = ((dv_pg *)base)->db;
     g_autofree const dv_type **types = g_new(const dv_type *, plan->selection_count);
-    g_autofree char *sql = statement_for(plan, types);
+    g_autofree char *plain = NULL;
+    g_autofree char *sql = statement_for(plan, types, &plain);
     g_autoptr(PGresult) result =
         send_keys(db, sql, plan->table, keys, count, &found->arena) ? dv_pg_last(db) : NULL;
-    if (!dv_pg_succeeded(result))
-        dv_pg_fail(db, result, err);
-    else if (decode(result, types, found))
-        return true;
-    else
-        dv_fail(err, "the server sent a row that does not fit the table's columns");
-    return dv_fail_within(err, "cannot read %s", plan->table->name);
+    return ((dv_pg_succeeded(result) || dv_pg_fail(db, result, err)) &&
+            dv_pg_check_types(db, plain, types, err) &&
+            (decode(result, types, found) ||
+             dv_fail(err, "the server sent a row that does not fit the table's columns"))) ||
+           dv_fail_within(err, "cannot read %s", plan->table->name);
 }

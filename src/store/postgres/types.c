@@ -156,10 +156,7 @@ bool dv_pg_check_types(PGconn *db, const char *select, const dv_type *const *typ
     g_autoptr(PGresult) shape = dv_pg_inspect(db, select, 0, NULL, err);
     for (int i = 0; shape && i < PQnfields(shape); i++)
         if (PQftype(shape, i) != dv_pg_type_of(types[i])->oid)
-            return dv_fail(err,
-                           "a column of type %s has been given another since the run began; "
-                           "run the command again",
-                           types[i]->name);
+            return dv_fail_retyped(types[i], err);
     return shape != NULL;
 }
 
