@@ -42,7 +42,8 @@ SPEECH = Field("text", lambda random: '{}, "{}" {}'.format(*random.choices(WORDS
 FOREIGN = Field("text", lambda random: " ".join(random.choices(SCRIPTS, k=random.randint(1, 3))))
 ESSAY = Field("text", lambda random: ", ".join(random.choices(WORDS, k=150_000))[:10 ** 6], 10)
 DATE = Field("timestamp", some_date)
-VECTOR = Field("vector", lambda random: "[{}]".format(",".join(
+# DSBulk needs the spaces.
+VECTOR = Field("vector", lambda random: "[{}]".format(", ".join(
     f"{random.gauss(0, 0.03):.5g}" for _ in range(DIMENSIONS))), 200)
 PLAIN = INT, PRICE, WORD, PHRASE, INT, PHRASE
 
