@@ -44,15 +44,34 @@ static char *name_of(const dv_table *table)
     return g_string_free(name, FALSE);
 }
 
+/* Generated columns are left out, since they may call a function that only the application has. */
+static char *witness_query(sqlite3 *db, const dv_table *table, int64_t last)
+{
+    const char *rowid = ((const dv_sqlite_table *)table->native)->rowid;
+    g_autofree char *name = name_of(table);
+    GString *sql = g_string_new(NULL);
+    g_string_printf(sql,
+                    "SELECT %s, (SELECT count(*) FROM %s) - (SELECT count(*) FROM %s WHERE %s > "
+                    "%" PRId64 ")",
+                    rowid, name, name, rowid, last);
+    size_t room = (size_t)sqlite3_limit(db, SQLITE_LIMIT_COLUMN, -1) - 2;
+    for (size_t i = 0; i < MIN(table->column_count, room); i++) {
+        if (table->columns[i].generated)
+            continue;
+        g_string_append(sql, ", ");
+        dv_sql_add_name(sql, &dv_sqlite_dialect, table->columns[i].name);
+    }
+    g_string_append_printf(
+        sql, " FROM %s WHERE %s IN (%" PRId64 ", min((SELECT min(%s) FROM %s), 0)) ORDER BY 1",
+        name, rowid, last, rowid, name);
+    return g_string_free(sql, FALSE);
+}
+
 /* Fills in what belongs to its `last_rowid`. */
 static bool complete_numbering(sqlite3 *db, const dv_table *table, dv_numbering *numbering,
                                dv_error *err)
 {
-    const char *rowid = ((const dv_sqlite_table *)table->native)->rowid;
-    g_autofree char *name = name_of(table);
-    g_autofree char *sql = g_strdup_printf("SELECT %s, * FROM %s WHERE %s IN (%" PRId64
-                                           ", min((SELECT min(%s) FROM %s), 0)) ORDER BY 1",
-                                           rowid, name, rowid, numbering->last_rowid, rowid, name);
+    g_autofree char *sql = witness_query(db, table, numbering->last_rowid);
     g_autoptr(sqlite3_stmt) rows = dv_sqlite_prepare(db, sql, err);
     uint64_t hash = 0;
     while (rows && sqlite3_step(rows) == SQLITE_ROW) {

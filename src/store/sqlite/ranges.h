@@ -7,7 +7,8 @@
 typedef struct dv_numbering {
     int64_t schema_version; /* VACUUM changes it. */
     /* A restored dump may have the same version, but if any row has moved, so has the last, or one
-     * with a rowid below 1. The witness is a hash of those, or 0 where there is none. */
+     * with a rowid below 1. The witness is a hash of those, or 0 where there is none. An equal row
+     * may take the last one's place, so it also holds the count of rows up to there. */
     int64_t last_rowid, witness;
 } dv_numbering;
 
