@@ -33,7 +33,8 @@ def restore_from_dump(davit):
 
 @pytest.mark.parametrize("rowid, value, renumbers", [
     ("2 * k", "k", True), ("2 * k", "k > 39990", True), ("k - (k < 40000)", "k", True),
-    ("k", "k", False)], ids=["gaps", "equal-rows", "from-zero", "dense"])
+    ("k + (k > 4)", "iif(k > 39990, -1, k)", True), ("k", "k", False)],
+    ids=["gaps", "equal-rows", "from-zero", "last-refilled", "dense"])
 def test_an_unload_resumes_in_a_restored_database_only_if_rowids_are_kept(davit, rowid, value,
                                                                           renumbers):
     davit.script(f"""CREATE TABLE t (id INT); INSERT INTO t (rowid, id)
@@ -46,6 +47,16 @@ def test_an_unload_resumes_in_a_restored_database_only_if_rowids_are_kept(davit,
     assert sorted((int(line),) for file in davit.dir.glob("out/*.csv")
                   for line in file.read_text().split()[1:]) == sorted(davit.rows("SELECT * FROM t"))
     assert ("Starting again" if renumbers else "Resuming") in said
+
+
+@pytest.mark.parametrize("others", ["g AS (own(a))", ", ".join(f"c{n}" for n in range(1999))],
+                         ids=["computed", "widest"])
+def test_an_unload_needs_no_column_but_its_own(davit, others):
+    with closing(sqlite3.connect(davit.dir / "davit.db")) as application:
+        application.create_function("own", 1, abs, deterministic=True)
+        application.executescript(f"CREATE TABLE t (a INT, {others}); INSERT INTO t (a) VALUES (7)")
+    davit(*UNLOAD, "-m", "a=a")
+    assert [file.read_text() for file in davit.dir.glob("out/*.csv")] == ["a\n7\n"]
 
 
 def once(change):
@@ -65,6 +76,17 @@ def test_mysql_rounds_nothing_for_a_new_type(davit, db, engine, moment):  # noqa
         assert db.sql("SELECT * FROM t") == [] and "has been given another" in said
         davit(*load, code=1)
     assert db.sql("SELECT * FROM t") == [(2, 3)]
+
+
+@on("mysql")
+def test_myisam_tells_of_a_new_type_within_its_last_write(davit, db):  # noqa: F811
+    db.sql("CREATE TABLE t (id int, v double) ENGINE = MyISAM")
+    davit.write("in.csv", "id,v\n1,7.5\n2,3\n")
+    with Proxy(db.port, once(lambda: db.sql("ALTER TABLE t MODIFY v int")), b"7.5") as proxy:
+        load = "load", "-url", "in.csv", *through(proxy, db)
+        assert "may hold altered values" in davit(*load, code=3).err
+        assert "which wrote 2 rows" in davit(*load, code=3).err
+    assert db.sql("SELECT id FROM t") == [(1,), (2,)]
 
 
 @on("mysql")

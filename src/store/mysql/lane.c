@@ -269,8 +269,11 @@ bool dv_mysql_write(dv_lane *base, dv_write *write, dv_error *err)
     screen(writer, write);
     size_t at = 0;
     if (begin(lane, err) && (lane->in_transaction || check_columns(lane, err)) &&
-        write_range(lane, write, &at, write->count, 0, err))
-        return true;
+        write_range(lane, write, &at, write->count, 0, err)) {
+        if (lane->in_transaction || check_columns(lane, err))
+            return true;
+        dv_fail(err, "the last rows written may hold altered values: %s", err->text);
+    }
     give_up(lane);
     if (writer->table->transactional)
         return false;
