@@ -395,6 +395,15 @@ def through(proxy):
     return "-db", f"mongodb://127.0.0.1:{proxy.port}/app?directConnection=true"
 
 
+def test_a_bucket_whose_index_is_no_longer_unique_is_refused(davit, mongo):
+    db, job = mongo.mongo, load_other_ids(davit, mongo, {"_id": "5", "n": 0})
+    key = db.app.t.index_information()["bucket_hash"]["key"]
+    db.app.t.drop_index("bucket_hash")
+    db.app.t.create_index(key, name="bucket_hash")
+    assert "bucket_hash is not unique" in davit(*job, *db.args, code=3).err
+    assert db.app.t.count_documents({}) == 3
+
+
 def test_nothing_is_deleted_for_a_document_that_the_validator_refuses(davit, mongo):
     db, job = mongo.mongo, load_other_ids(davit, mongo, {"_id": "5", "n": 0})
     db.app.command("collMod", "t", validator={"n": {"$gt": 0}})

@@ -111,15 +111,17 @@ static void read_indexes(dv_mongo *store, dv_table *table)
         store, table->keyspace, BCON_NEW("listIndexes", BCON_UTF8(table->name)), &refused);
     if (!reply)
         return;
+    dv_mongo_collection *collection = (dv_mongo_collection *)table->native;
     for (bson_iter_t item = first_batch(reply); bson_iter_next(&item);) {
         dv_slice index = dv_bson_raw(&item);
         const char *name = dv_mongo_text(index, "name");
-        ((dv_mongo_collection *)table->native)->expires |=
-            dv_mongo_has(index, "expireAfterSeconds");
+        collection->expires |= dv_mongo_has(index, "expireAfterSeconds");
         for (dv_bucket bucket = DV_BUCKET_HASH; bucket < DV_BUCKET_COUNT; bucket++)
             if (g_str_has_prefix(name, BUCKET_INDEX) && dv_mongo_has(index, "key." DV_BUCKET_KEY) &&
-                strcmp(name + strlen(BUCKET_INDEX), dv_bucket_names[bucket]) == 0)
+                strcmp(name + strlen(BUCKET_INDEX), dv_bucket_names[bucket]) == 0) {
                 set_bucket(table, bucket);
+                collection->has_loose_bucket_index = !dv_mongo_integer(index, "unique");
+            }
     }
 }
 

@@ -35,6 +35,7 @@ typedef struct dv_mongo_collection {
     bool has_id_index;
     bool has_collation; /* Texts that differ may be equal keys. */
     bool expires;
+    bool has_loose_bucket_index; /* It is not unique. */
 } dv_mongo_collection;
 
 void dv_mongo_disconnect(dv_mongo_link *link);

@@ -48,7 +48,9 @@ static bool choose_key(dv_mongo *store, dv_mongo_writer *writer, dv_error *err)
     if (dv_bucket_is_keyed(writer->table->bucket)) {
         writer->key = bucket_key;
         writer->key_is_unique = true;
-        return true;
+        return !((const dv_mongo_collection *)writer->table->native)->has_loose_bucket_index ||
+               dv_fail(err, "%s would get a key twice, since its index bucket_%s is not unique",
+                       writer->table->name, dv_bucket_names[writer->table->bucket]);
     }
     const char *const *stated = dv_setting_list(store->settings, "schema.key");
     writer->key = *stated ? stated : dv_mongo_id_key;
