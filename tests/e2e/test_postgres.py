@@ -395,6 +395,21 @@ def test_large_rows_share_the_connections_and_resume_as_they_were_dealt(davit, d
     assert db.sql("SELECT id, v FROM t ORDER BY id") == rows
 
 
+@pytest.mark.parametrize("damage", ['{"lanes": 3}', '{"version": 2, "stride": 1}',
+                                    '{"version": 2, "stride": 0}', '{"lane": 2}'])
+def test_marks_that_disagree_on_how_rows_were_dealt_are_refused(davit, db, damage):
+    db.sql("CREATE TABLE t (id int, v text)")
+    davit.write("in.csv", text_of(numbered(20_000)))
+    command = ("load", "-url", "in.csv", *db.options("t"), "--store.maxConnections", 2,
+               "--job.state", "store")
+    with davit.start(*command, "--executor.maxPerSecond", 5000):
+        eventually(lambda: db.sql("SELECT 1 FROM t LIMIT 1")
+                   and db.sql("SELECT count(*) FROM _davit_progress") == [(2,)])
+    db.sql(f"UPDATE _davit_progress SET mark = mark::jsonb || '{damage}' WHERE lane = 1")
+    assert "saved progress is damaged" in davit(*command, code=3).err
+    assert db.sql("SELECT count(*) < 20000, count(*) = count(DISTINCT id) FROM t") == [(True, True)]
+
+
 def test_skipped_records_do_not_make_small_rows_seem_large(davit, db):
     db.sql("CREATE TABLE t (id int, v text, sender int DEFAULT pg_backend_pid())")
     load(davit, db, text_of(numbered(200_000)), "-skipRecords", 199_900)

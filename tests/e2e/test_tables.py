@@ -131,6 +131,18 @@ def test_loading_again(shop):
     assert_loaded(shop.rows, records(50))
 
 
+def test_a_table_is_not_emptied_under_the_rows_of_one_that_resumes(shop):
+    rows = [(a, b, -1 if a == 30_000 else c) for a, b, c in records(40_000)]
+    shop.write("in.csv", text_of(rows))
+    load = ("load", "-url", "in.csv", "--schema.tables",
+            "[{table: parent, truncate: true}, {table: child}]", *SMALL)
+    shop(*load, "-maxErrors", 0, code=2)
+    shop.script("delete from _davit_progress where rowid = 1")
+    before = shop.rows("select * from parent"), shop.rows("select * from child")
+    assert "emptying it may remove rows of child" in shop(*load, code=3).err
+    assert (shop.rows("select * from parent"), shop.rows("select * from child")) == before
+
+
 def test_the_saved_job_repeats_the_load(shop):
     shop(*LOAD)
     shop.script("delete from child; delete from parent")
