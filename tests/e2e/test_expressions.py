@@ -1,6 +1,7 @@
 """schema.columns and schema.filter."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from harness import ENVIRONMENT, PROGRAM, ROOT
 sys.path.append(str(ROOT / "tests" / "spark"))
 import compare  # noqa: E402
 
+CC = os.environ.get("CC", "cc")
 PEOPLE = "id,name,price\n1, Ann ,1.50\n2,bob,x\n3,,20\n"
 TABLE = ("CREATE TABLE t (id integer PRIMARY KEY, name text, price real);"
          "INSERT INTO t VALUES (1, 'ann', 1.5), (2, 'bob', 0), (3, NULL, 20), (4, 'di', 4)")
@@ -233,7 +235,7 @@ def test_a_resumed_load_keeps_its_expressions_counts_and_clock(davit):
 
 
 def test_functions_of_a_shared_object(davit):
-    subprocess.run(["cc", "-shared", "-fPIC", "-I", ROOT / "src/mapping/expr", "-o", "own.so",
+    subprocess.run([CC, "-shared", "-fPIC", "-I", ROOT / "src/mapping/expr", "-o", "own.so",
                     ROOT / "contrib/functions/example.c"], cwd=davit.dir, check=True)
     davit.write("in.csv", "id,card\n1,4242424242424242\n2,4242424242424241\n3,42x\n4,\n")
     load = ["load", "-url", "in.csv", "-t", "t",
@@ -248,7 +250,7 @@ def test_functions_of_a_shared_object(davit):
 def test_looking_at_a_job_runs_none_of_its_code(davit):
     davit.write("own.c", '#include <stdio.h>\n'
                 '__attribute__((constructor)) static void mark(void) { fopen("ran", "w"); }\n')
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", "own.so", "own.c"], cwd=davit.dir, check=True)
+    subprocess.run([CC, "-shared", "-fPIC", "-o", "own.so", "own.c"], cwd=davit.dir, check=True)
     davit.write("in.csv", PEOPLE)
     job = ["-url", "in.csv", "-t", "t", *options("own(id) + 1 AS id", "own(name)")]
     for command in "show", "check":
