@@ -171,7 +171,7 @@ struct dv_store_driver {
     bool (*truncate_together)(dv_store *store, const dv_table *const *tables, size_t count,
                               dv_error *err);
     /* Sets *found if the source is the target; or, with `indirectly`, if it reads any rows that
-     * emptying the target would remove. If NULL, names alone are compared. */
+     * emptying the target would remove. A store that can be written has this or `beneath`. */
     bool (*overlap)(const dv_ends *ends, bool indirectly, bool *found, dv_error *err);
     /* Set where reading one store of this driver can keep another from writing: fails if it would.
      */

@@ -89,6 +89,14 @@ def test_more_differences_than_memory_holds(davit):
     assert len(found(davit, "different.csv")) == 40_000 and not davit.logged("extra.csv")
 
 
+def test_differences_of_one_key_that_do_not_fit_give_no_verdict(davit):
+    both(davit, "create table t (id integer, v)")
+    davit.script("""with recursive n(i) as (select 1 union all select i + 1 from n where i < 60000)
+        insert into t select 1, printf('%01000d', i) from n""")
+    result = davit(*TABLES, "--schema.key", "id", "--executor.maxMemory", "16MiB", code=3)
+    assert "do not fit in executor.maxMemory" in result.err
+
+
 @pytest.mark.parametrize("name, text", [
     ("in.csv", "\ufeffID;Price;Day\r\n2;1.50;2024/01/31\r\n1;;\r\n"),
     ("in.jsonl", '{"id":2,"price":1.50,"day":"2024-01-31"}\n{"id":1}\n'),

@@ -1,19 +1,11 @@
 #include "job/load/table_input.h"
 
-#include "core/text.h"
 #include "job/load/writing.h"
 
 static bool overlap(const dv_ends *ends, bool indirectly, bool *found, dv_error *err)
 {
-    if (ends->target_store->driver->overlap)
-        return ends->target_store->driver->overlap(ends, indirectly, found, err) ||
-               dv_fail_within(err, "cannot tell whether the source reads the target");
-    const dv_table *from = ends->source->table, *to = ends->target;
-    *found = strcmp(ends->source_store->name, ends->target_store->name) == 0 &&
-             (from->query ? indirectly && dv_has_word(from->query, to->name)
-                          : g_strcmp0(from->keyspace, to->keyspace) == 0 &&
-                                strcmp(from->name, to->name) == 0);
-    return true;
+    return ends->target_store->driver->overlap(ends, indirectly, found, err) ||
+           dv_fail_within(err, "cannot tell whether the source reads the target");
 }
 
 bool dv_check_ends_apart(const dv_table_source *source, dv_store *store, const dv_table *table,

@@ -9,7 +9,7 @@
 #define PATIENCE_MS 2000
 
 const dv_sql_dialect dv_pg_dialect = {
-    .name_quote = '"', .parameter = '$', .blob_open = "'\\x", .now = "now()"};
+    .name_quote = '"', .parameter = '$', .blob_open = "bytea '\\x", .now = "now()"};
 
 /* Saved progress relies on commits that last. Keepalives end a session whose client is gone. */
 static const char session_settings[] =

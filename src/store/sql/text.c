@@ -47,13 +47,10 @@ static bool matches(const char *pattern, const char *text)
 /* A CQL literal that SQL lacks, such as a UUID or a list, becomes a string. */
 static void add_literal(GString *sql, const dv_sql_dialect *dialect, const char *literal)
 {
-    size_t size = strlen(literal);
     if (literal[0] == '\'' || matches("^(-?\\d+(\\.\\d*)?(e[-+]?\\d+)?|true|false|null)$", literal))
         g_string_append(sql, literal);
     else if (matches("^0x[0-9a-f]*$", literal))
         g_string_append_printf(sql, "%s%s'", dialect->blob_open, literal + 2);
-    else if (size >= 4 && g_str_has_prefix(literal, "$$"))
-        dv_sql_add_string(sql, (dv_slice){literal + 2, size - 4});
     else
         dv_sql_add_string(sql, dv_slice_of(literal));
 }
