@@ -57,6 +57,22 @@ def test_every_type_with_its_write_time_and_expiry(davit, cql):
     davit("verify", *ends(cql), "--schema.writeTimes", "drop")
 
 
+@pytest.mark.parametrize("times, more", [("keep", {}), ("drop", {}),
+                                         ("wherePossible", {"list<text>": "['a']"})])
+def test_a_table_that_the_copy_makes(davit, cql, times, more):
+    values = {kind: value for kind, value in VALUES.items() if "point" not in kind} | more
+    names = [f"v{i}" for i in range(len(values))]
+    cql("CREATE TABLE a (k int, c int, " + "".join(
+        f"{name} {kind}, " for name, kind in zip(names, values)) + "PRIMARY KEY (k, c))")
+    for c in range(2):
+        cql(f"INSERT INTO a (k, c, {', '.join(names)}) "
+            f"VALUES (1, {c}, {', '.join(values.values())})")
+    job = *ends(cql), "--schema.writeTimes", times
+    assert davit.summary("copy", *job, "--schema.create", "true")["written"] == 2
+    assert cql("SELECT JSON * FROM b") == cql("SELECT JSON * FROM a")
+    davit("verify", *job)
+
+
 def test_rows_expire_as_they_do_in_the_source(davit, cql):
     twins(cql, "k int, c int, s int STATIC, v int, w int, PRIMARY KEY (k, c)")
     deadline = time.monotonic() + 7

@@ -1,6 +1,7 @@
 """Copying from one kind of store to another. test_copy_cassandra.py has Cassandra."""
 
 import importlib
+import json
 import shutil
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
@@ -8,7 +9,7 @@ from datetime import datetime
 import bson
 import pytest
 
-from test_stores import STORES
+from test_stores import STORES, VALUES, load, rows_of
 
 pytestmark = pytest.mark.xdist_group("copy")
 CHAIN = [name for name in ("postgres", "mysql", "mongodb") if name in STORES]
@@ -183,3 +184,25 @@ def test_json_true_is_not_one(davit, database):
     davit(*verify)
     db.sql("TRUNCATE b; INSERT INTO b VALUES ('1'), ('false')")
     assert davit.summary(*verify, code=1)["written"] == 0
+
+
+@pytest.mark.parametrize("name", ["sqlite", "postgres", "mysql"])
+def test_a_table_that_a_copy_makes_holds_the_extremes_of_each_type(davit, database, name):
+    source, target = database("postgres"), database(name)
+    columns = {"id": "bigint"} | {f"a_{kind}": kind for kind in VALUES}
+    held = [(kind, text) for kind, (good, _) in VALUES.items() for text in good
+            if all(text not in db.beyond.get(kind, ()) for db in (source, target))]
+    source.create("t", columns, key=["id"])
+    load(davit, source, [(number, *(text if other == kind else None for other in VALUES))
+                         for number, (kind, text) in enumerate(held)], columns=columns)
+    ends = between(url_of(source), url_of(target), "t")
+    davit("copy", *ends, "--schema.create", "true", "--schema.onNarrowing", "check")
+    for (kind, text), row in zip(held, rows_of(target, columns=columns), strict=True):
+        found = row[1 + list(VALUES).index(kind)]
+        wanted = target.stored(kind, text, VALUES[kind][0][text])
+        if (name, kind) == ("mysql", "uuid"):
+            wanted = text
+        elif (name, kind) == ("sqlite", "json"):  # jsonb adds blanks.
+            found, wanted = json.loads(found), json.loads(text)
+        assert found == wanted or (found != found and wanted != wanted), (kind, text)
+    davit("verify", *ends)

@@ -101,12 +101,12 @@ static bool add_column(growth *growth, const dv_column *wanted, dv_cql_role role
     if (!type)
         return dv_fail(err, "column %s needs a user-defined type; create it yourself",
                        wanted->name);
-    bool frozen = dv_cql_is_collection(type) && role != DV_CQL_REGULAR;
+    /* Only a frozen collection is other than null when it is empty, and has one write time. */
+    bool frozen = dv_cql_is_collection(type);
     size_t index = growth->table->table.column_count++;
     growth->columns[index] =
         (dv_column){.name = dv_arena_copy(arena, dv_slice_of(wanted->name)), .type = type};
-    growth->details[index] =
-        (dv_cql_column){.role = role, .has_cells = dv_cql_is_collection(type) && !frozen};
+    growth->details[index] = (dv_cql_column){.role = role};
     growth->columns[index].timing = dv_cql_timing(type, &growth->details[index]);
     g_string_append_printf(growth->definitions, frozen ? "%s%s frozen<%s>" : "%s%s %s",
                            growth->definitions->len ? ", " : "", dv_cql_name(wanted->name, arena),
