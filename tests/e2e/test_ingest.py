@@ -341,7 +341,7 @@ def test_a_refused_login_has_its_own_code(davit, mongo):
 @pytest.mark.parametrize("kind", ["hash", "fifo"])
 def test_a_lost_reply_has_its_own_code_and_doubles_nothing(davit, mongo, kind):
     davit.write("in.bson", users(50))
-    fail(mongo.mongo, "insert", "alwaysOn", writeConcernError={"code": 91, "errmsg": "lost"})
+    fail(mongo.mongo, "insert update", "alwaysOn", writeConcernError={"code": 91, "errmsg": "lost"})
     try:
         assert not mongo.ingest(f"in.bson --into app.t --type {kind}", code=8)["ok"]
     finally:

@@ -229,9 +229,9 @@ def test_loading_the_same_file_again(davit, db):
     assert db.app.t.count_documents({}) == 4
 
 
-def fail(db, command, mode, **data):
+def fail(db, commands, mode, **data):
     db.server.client.admin.command("configureFailPoint", "failCommand", mode=mode,
-                                   data={"failCommands": [command], **data})
+                                   data={"failCommands": commands.split(), **data})
 
 
 @pytest.mark.parametrize("code, tries", [(91, 1), (100, 2)], ids=["retried", "resumed"])
