@@ -174,7 +174,8 @@ const dv_converter *dv_codec_item_converter(dv_codec *codec, const char *column,
     };
     if (has_parts(type))
         return dv_nested_converter(codec, column, type);
-    dv_convert_fn *convert = functions[type->kind];
+    dv_convert_fn *convert =
+        type->flags & DV_TYPE_INTERVAL ? dv_to_interval : functions[type->kind];
     bool is_bounded = type->min != 0 || type->max != 0;
     bool takes_any_text = type->length == 0 && !(type->flags & (DV_TYPE_ASCII | DV_TYPE_NO_NUL));
     int32_t scale = type->flags & DV_TYPE_KEPT_AS_TEXT ? 9 : CLAMP(type->scale, 0, 9);

@@ -21,7 +21,7 @@ static inline const dv_scalar_converter *dv_scalar_of(const dv_converter *conver
 dv_convert_fn dv_to_integer, dv_to_varint, dv_to_float, dv_to_double, dv_to_decimal, dv_to_numeric;
 dv_convert_fn dv_to_date, dv_to_time, dv_to_timestamp;
 dv_convert_fn dv_to_any, dv_to_text, dv_to_boolean, dv_to_blob, dv_to_uuid, dv_to_inet,
-    dv_to_duration;
+    dv_to_duration, dv_to_interval;
 
 static inline bool dv_is_written(const dv_cell *cell)
 {

@@ -180,3 +180,46 @@ char *dv_put_duration(char *out, dv_duration duration)
     }
     return out == start ? dv_put_text(out, "0s") : out;
 }
+
+static char *put_iso_part(char *out, int64_t count, char unit)
+{
+    if (count == 0)
+        return out;
+    out = dv_put_unsigned(dv_put_text(out, count < 0 ? "-" : ""), dv_magnitude(count));
+    *out = unit;
+    return out + 1;
+}
+
+/* As PostgreSQL writes it: ISO 8601, with a sign on each number. */
+static char *put_interval(char *out, dv_duration duration)
+{
+    const int64_t minute = (int64_t)units[MINUTE].size, hour = (int64_t)units[HOUR].size;
+    if (duration.months == 0 && duration.days == 0 && duration.nanos == 0)
+        return dv_put_text(out, "PT0S");
+    out = put_iso_part(dv_put_text(out, "P"), duration.months / 12, 'Y');
+    out = put_iso_part(put_iso_part(out, duration.months % 12, 'M'), duration.days, 'D');
+    out = put_iso_part(dv_put_text(out, duration.nanos ? "T" : ""), duration.nanos / hour, 'H');
+    out = put_iso_part(out, duration.nanos % hour / minute, 'M');
+    int64_t seconds = duration.nanos % minute;
+    int32_t scale = 9;
+    for (; scale > 0 && seconds % 10 == 0; scale--)
+        seconds /= 10;
+    return seconds == 0 ? out
+                        : dv_put_text(dv_put_decimal(out, seconds, scale, DV_EXPONENTS_RARE), "S");
+}
+
+/* PostgreSQL would take the sign of -1h30m for the hour's alone, and knows no mo or ns. */
+bool dv_to_interval(const dv_converter *converter, dv_cell *cell, dv_arena *arena, dv_error *err)
+{
+    dv_duration duration;
+    dv_slice text = cell->tag == DV_TEXT ? dv_slice_trim(dv_cell_slice(cell)) : (dv_slice){0};
+    if (cell->tag == DV_DURATION)
+        memcpy(&duration, cell->bytes, sizeof duration);
+    else if (text.size == 0 || text.data[0] == 'P' || !read_duration(text, &duration))
+        return dv_to_text(converter, cell, arena, err);
+    if (duration.nanos % 1000 != 0)
+        return dv_reject(err, "the duration is finer than the microseconds of an interval");
+    char *start = dv_arena_alloc(arena, DV_SCALAR_TEXT_MAX);
+    *cell = dv_bytes_cell(DV_TEXT, start, (size_t)(put_interval(start, duration) - start));
+    return true;
+}

@@ -15,5 +15,9 @@ const dv_converter *dv_codec_item_converter(dv_codec *codec, const char *column,
 const dv_formatter *dv_codec_item_formatter(dv_codec *codec, const char *column,
                                             const dv_type *type, dv_syntax syntax);
 
+/* A PostgreSQL array may have more dimensions than its type. Rejects one that does, since an item
+ * of text would take in a whole dimension. */
+bool dv_check_dimensions(const dv_type *type, const dv_cell *cell, dv_error *err);
+
 /* What a field of this type is written as when it is null, or NULL where nothing is set. */
 const char *dv_codec_written_null(const dv_codec *codec, const char *column, const dv_type *type);

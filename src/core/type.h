@@ -48,6 +48,7 @@ typedef enum dv_type_flag {
     DV_TYPE_ANY_VALUE = 1 << 8,  /* Not only a document: any BSON value, with its type kept. */
     DV_TYPE_OBJECT_ID = 1 << 9,  /* Text that a document keeps as an ObjectId. */
     DV_TYPE_SQL_ARRAY = 1 << 10, /* A list whose text in braces is PostgreSQL's, not CQL. */
+    DV_TYPE_INTERVAL = 1 << 11,  /* Opaque text that holds a duration, to the microsecond. */
 } dv_type_flag;
 
 typedef struct dv_type {

@@ -1,5 +1,6 @@
 /* Converting a value that a table stored, for a column of another. */
 #include "codec/convert.h"
+#include "codec/items.h"
 #include "codec/json/writer.h"
 #include "mapping/compatible.h"
 
@@ -19,6 +20,7 @@ static bool is_same_type(const dv_type *a, const dv_type *b)
 typedef struct transfer {
     dv_converter base;
     const dv_converter *next;
+    const dv_type *from;
     const dv_formatter *as_json; /* Only the value's own type can name its members. */
     bool may_be_null, may_round;
 } transfer;
@@ -62,6 +64,8 @@ static bool convert(const dv_converter *converter, dv_cell *cell, dv_arena *aren
         *cell = dv_buffer_to_cell(&text, DV_JSON, arena);
         if (!written)
             return false;
+    } else if (dv_type_is_nested(converter->type) && !dv_check_dimensions(self->from, cell, err)) {
+        return false;
     }
     const char *lost = what_text_loses(cell, converter->type->kind);
     if (lost)
@@ -107,6 +111,7 @@ bool dv_fit_converter(const dv_typing *typing, size_t field, const char *column,
     *made = (transfer){
         .base = {.convert = convert, .type = to, .keeps_text = (*converter)->keeps_text},
         .next = *converter,
+        .from = from,
         .may_be_null = has_null_strings,
         .may_round = dv_codec_rules(typing->codec, column)->rounding != DV_ROUND_UNNECESSARY};
     if (dv_type_is_nested(from) && (to->kind == DV_KIND_TEXT || to->kind == DV_KIND_JSON))

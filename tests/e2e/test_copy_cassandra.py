@@ -5,6 +5,7 @@ import time
 import pytest
 
 from cassandra_server import ONE_WORKER, keyspace  # noqa: F401
+from test_copy_stores import database, url_of  # noqa: F401
 
 pytestmark = ONE_WORKER
 VALUES = {
@@ -157,3 +158,27 @@ def test_an_incremental_copy_keeps_times(davit, cql):
         assert davit.summary("copy", *ends(cql), "--job.incremental", "column",
                              "--job.cursor", "n")["written"] == 1
     assert davit.summary("verify", *ends(cql))["written"] == 3
+
+
+def test_durations_become_equal_intervals(davit, cql, database):  # noqa: F811
+    postgres = database("postgres")
+    same = {"-1h30m": "-90 minutes", "1y2mo3d1us": "14 months 3 days 0.000001", "0s": "0",
+            "-1d2s500ms": "-1 days -2.5 seconds"}
+    cql("CREATE TABLE a (k int PRIMARY KEY, v duration)",
+        *(f"INSERT INTO a (k, v) VALUES ({k}, {v})" for k, v in enumerate(same)))
+    job = *cql.table("a"), "--target.store.url", url_of(postgres)
+    davit("copy", *job, "--schema.create", "true")
+    assert postgres.sql("SELECT v::text FROM a ORDER BY k") == [
+        postgres.sql("SELECT %s::interval::text", (value,))[0] for value in same.values()]
+    davit("verify", *job)
+
+
+def test_arrays_become_lists_or_are_rejected(davit, cql, database):  # noqa: F811
+    postgres = database("postgres")
+    postgres.sql("CREATE TABLE a (k int PRIMARY KEY, v text[]);"
+                 "INSERT INTO a VALUES (1, '{}'), (2, '{{a},{b}}')")
+    summary = davit.summary("copy", *postgres.options("a"), "--schema.create", "true",
+                            "--target.store.url", f"cassandra://{cql.host}",
+                            "--target.schema.keyspace", cql.name, code=1)
+    assert "more dimensions" in str(summary["errors"])
+    assert cql("SELECT k, v FROM a") == [(1, [])]

@@ -8,7 +8,7 @@ from decimal import Decimal
 import psycopg2
 import pytest
 
-from harness import ROOT, eventually
+from harness import ROOT, eventually, needs_arrow
 from postgres_proxy import LEFT_OPEN, REPLY_LOST, REQUEST_LOST, Proxy
 from postgres_server import Server
 from stores.postgres import PostgreSQL, database
@@ -144,6 +144,55 @@ def test_an_array_may_have_more_dimensions_than_its_column(davit, db):
     result = davit("unload", *db.options("t"), "-c", "json")
     assert json.loads(result.stdout) == {"a": [[1, 2], [3, 4]], "b": [5]}
     assert "does not count from 1" in result.err
+
+
+DEEP = {"int[]": "{{1,2},{3,NULL}}", "bool[]": "{{{f},{t}},{{f},{f}}}", "text[]": "{{a},{c}}",
+        "numeric[]": "{{1.50}}", "date[]": "{{2024-01-01,infinity}}", "inet[]": "{{::1},{::2}}",
+        "int[][]": "{1,2}", "text[][]": "{{{a,b}}}"}
+
+
+def deep_arrays(db):
+    """Returns the query that shows a table's."""
+    names = [f"c{i}" for i in range(len(DEEP))]
+    columns = ", ".join(map(" ".join, zip(names, DEEP)))
+    for table in "tu":
+        db.sql(f"CREATE TABLE {table} (id int PRIMARY KEY, {columns})")
+    db.sql(f"INSERT INTO t VALUES (1{', %s' * len(DEEP)}), (2{', NULL' * len(DEEP)})",
+           list(DEEP.values()))
+    return f"SELECT {'::text, '.join(names)}::text FROM {{}} ORDER BY id".format
+
+
+def copying(db, target):
+    url = db.args[list(db.args).index("-db") + 1]
+    return "copy", *db.options("t"), "--target.store.url", url, "--target.schema.table", target
+
+
+@pytest.mark.parametrize("mode", ["insert", "upsert"])
+def test_a_copy_keeps_dimensions_that_no_column_declares(davit, db, mode):
+    shown = deep_arrays(db)
+    davit(*copying(db, "u"), "--schema.mode", mode)
+    assert db.sql(shown("u")) == db.sql(shown("t"))
+
+
+@needs_arrow
+def test_an_undeclared_dimension_is_no_item_of_a_file(davit, db):
+    db.sql("CREATE TABLE t (v text[]); INSERT INTO t VALUES ('{a}'), ('{{a,b},{c,d}}')")
+    summary = davit.summary("unload", *db.options("t"), "-url", "out.parquet", code=1)
+    assert summary["written"] == 1 and "more dimensions" in str(summary["errors"])
+
+
+def test_durations_keep_their_value_as_intervals(davit, db):
+    same = {"-1h30m": "-90 minutes", "-1y2mo3d": "-14 months -3 days", "1mo2d": "1 month 2 days",
+            "-1d2h+5s": "-1 days -01:59:55", "-1d+2h": "-1 days +2 hours", "0s": "0",
+            "1us": "0.000001", "-1m500ms": "-60.5", "-2000ns": "-0.000002",
+            "2562047h10s": "2562047:00:10", "1500ns": None, "-1 days 02:00": "-1 days +2 hours",
+            "P-1DT2H": "-1 days +2 hours"}
+    db.sql("CREATE TABLE t (id int, v interval, a interval[])")
+    lines = [f'{i},{text},"[""{text}""]"\n' for i, text in enumerate(same)]
+    load(davit, db, "id,v,a\n" + "".join(lines), code=1)
+    assert db.sql("SELECT id, v::text, a[1]::text FROM t ORDER BY id") == [
+        (i, *db.sql("SELECT %s::interval::text", (value,))[0] * 2)
+        for i, value in enumerate(same.values()) if value]
 
 
 @pytest.mark.parametrize("mode", ["insert", "upsert"])

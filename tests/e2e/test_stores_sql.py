@@ -43,8 +43,9 @@ def test_literals_in_a_call_stay_what_they_are(davit, sql):
                - datetime.utcnow()) < timedelta(hours=1)
 
 
-def test_a_blob_literal_is_bytes_when_unloading(davit, sql):
+def test_literals_are_unloaded_whole(davit, sql):
     pairs(sql, [(1, "a")])
-    result = davit("unload", *sql.options("t"), "-m", "size=length(0x0100ff), b=(blob)0x00ff",
-                   "--codec.binary", "HEX")
-    assert result.stdout.split() == [b"size,b", b"3,0x00ff"]
+    long = "-12345678901234567890.0123456789"
+    result = davit("unload", *sql.options("t"), "--codec.binary", "HEX",
+                   "-m", f"size=length(0x0100ff), b=(blob)0x00ff, d=(decimal){long}")
+    assert result.stdout.decode().split() == ["size,b,d", f"3,0x00ff,{long}"]

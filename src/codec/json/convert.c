@@ -122,13 +122,29 @@ static bool is_dimension(const dv_type *item, const dv_cell *cell)
                : cell->tag == DV_JSON && item->kind == DV_KIND_TEXT && cell->bytes[0] == '[';
 }
 
+static bool reject_dimensions(dv_error *err)
+{
+    return dv_reject(err, "has more dimensions than its column declares; declare them, as in "
+                          "text[][]");
+}
+
+bool dv_check_dimensions(const dv_type *type, const dv_cell *cell, dv_error *err)
+{
+    for (; type->flags & DV_TYPE_SQL_ARRAY; type = type->parts[0], cell = cell->items) {
+        if (cell->tag != DV_ITEMS || cell->size == 0)
+            break;
+        if (cell->items->tag == DV_ITEMS && !dv_type_is_nested(type->parts[0]))
+            return reject_dimensions(err);
+    }
+    return true;
+}
+
 static inline bool convert_part(const builder *made, size_t part, dv_cell *cell)
 {
     const dv_converter *converter = made->target->parts[part];
     const dv_type *type = made->target->base.type;
     if (G_UNLIKELY(type->flags & DV_TYPE_SQL_ARRAY) && is_dimension(converter->type, cell))
-        return dv_reject(made->err, "has more dimensions than its column declares; declare them, "
-                                    "as in text[][]");
+        return reject_dimensions(made->err);
     if (G_UNLIKELY(cell->tag == DV_JSON) && converter->type->kind != DV_KIND_TEXT &&
         converter->type->kind != DV_KIND_JSON)
         dv_extended_unwrap(cell, made->arena);

@@ -6,6 +6,7 @@
 #include "store/postgres/wire.h"
 
 #define LENGTH_BYTES 4
+#define DIMENSION_BYTES 8
 #define JSONB_VERSION 1
 #define DAY_SECONDS 86400
 #define JULIAN_1970 2440588
@@ -30,12 +31,41 @@ static void correct_length(dv_buffer *out, size_t start)
     dv_pg_put(out->data + start - LENGTH_BYTES, out->size - start, LENGTH_BYTES);
 }
 
+static char *put_dimension(char *out, size_t count)
+{
+    const uint64_t lower_bound = 1;
+    return dv_pg_put(dv_pg_put(out, count, 4), lower_bound, 4);
+}
+
 void dv_pg_put_array_header(char *out, Oid item, size_t count)
 {
-    const uint64_t dimensions = 1, flags = 0, lower_bound = 1;
-    const uint64_t fields[] = {dimensions, flags, item, count, lower_bound};
+    const uint64_t dimensions = 1, flags = 0;
+    const uint64_t fields[] = {dimensions, flags, item};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         out = dv_pg_put(out, fields[i], 4);
+    put_dimension(out, count);
+}
+
+static void add_leaves(dv_buffer *out, const dv_type *item, const dv_cell *cell)
+{
+    for (uint32_t i = 0; i < cell->size; i++)
+        (cell->items[i].tag == DV_ITEMS ? add_leaves : dv_pg_add_binary)(out, item,
+                                                                         &cell->items[i]);
+}
+
+/* Only a value that PostgreSQL gave has more dimensions than its type, so they are regular. */
+static void add_array(dv_buffer *out, const dv_type *type, const dv_cell *cell)
+{
+    size_t header = out->size, dimensions = 1;
+    dv_pg_put_array_header(dv_buffer_reserve(out, DV_PG_ARRAY_HEADER_BYTES),
+                           dv_pg_type_of(type)->item_oid, cell->size);
+    out->size += DV_PG_ARRAY_HEADER_BYTES;
+    for (const dv_cell *at = cell; at->size > 0 && at->items->tag == DV_ITEMS; at = at->items) {
+        put_dimension(dv_buffer_reserve(out, DIMENSION_BYTES), at->items->size);
+        out->size += DIMENSION_BYTES;
+        dv_pg_put(out->data + header, ++dimensions, 4);
+    }
+    add_leaves(out, type->parts[0], cell);
 }
 
 static void add_unsized(dv_buffer *out, const dv_type *type, const dv_cell *cell)
@@ -47,11 +77,7 @@ static void add_unsized(dv_buffer *out, const dv_type *type, const dv_cell *cell
         dv_buffer_add_byte(out, JSONB_VERSION);
         dv_buffer_add(out, cell->bytes, cell->size);
     } else {
-        dv_pg_put_array_header(dv_buffer_reserve(out, DV_PG_ARRAY_HEADER_BYTES),
-                               dv_pg_type_of(type)->item_oid, cell->size);
-        out->size += DV_PG_ARRAY_HEADER_BYTES;
-        for (uint32_t i = 0; i < cell->size; i++)
-            dv_pg_add_binary(out, type->parts[0], &cell->items[i]);
+        add_array(out, type, cell);
     }
     correct_length(out, start);
 }

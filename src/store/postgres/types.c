@@ -87,6 +87,8 @@ static void describe_scalar(dv_pg_type *type, const char *receiver, int modifier
         }
     }
     type->has_names = strcmp(receiver, "namerecv") == 0;
+    if (strcmp(receiver, "interval_recv") == 0)
+        type->base.flags |= DV_TYPE_INTERVAL;
     /* The server keeps the first byte of a "char", and says nothing of the rest. */
     if (strcmp(receiver, "charrecv") == 0) {
         type->base.flags |= DV_TYPE_ASCII;

@@ -1,5 +1,7 @@
 #include "store/sql/text.h"
 
+#include <float.h>
+
 static void add_quoted(GString *sql, dv_slice text, char quote)
 {
     g_string_append_c(sql, quote);
@@ -42,6 +44,12 @@ void dv_sql_add_string(GString *sql, dv_slice text)
 static bool matches(const char *pattern, const char *text)
 {
     return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+static bool is_long_decimal(const dv_term *literal)
+{
+    return literal->qualifier && matches("^(decimal|varint)$", literal->qualifier) &&
+           strlen(literal->text) > DBL_DIG;
 }
 
 /* A CQL literal that SQL lacks, such as a UUID or a list, becomes a string. */
@@ -102,7 +110,10 @@ void dv_sql_add_term(GString *sql, const dv_sql_dialect *dialect, const dv_term 
         dv_sql_add_name(sql, dialect, term->text);
         break;
     case DV_TERM_LITERAL:
-        add_literal(sql, dialect, term->text);
+        if (dialect->rounds_numerals && term->text[0] != '\'' && is_long_decimal(term))
+            dv_sql_add_string(sql, dv_slice_of(term->text));
+        else
+            add_literal(sql, dialect, term->text);
         break;
     case DV_TERM_CALL:
         add_call(sql, dialect, term, source);

@@ -8,6 +8,7 @@ typedef struct dv_sql_dialect {
     char parameter;        /* Comes before a parameter's number. */
     const char *blob_open; /* Comes before a blob's hex digits, which a quote ends. */
     const char *now;       /* The expression for now(). */
+    bool rounds_numerals;  /* A long number in a statement becomes a double. */
 } dv_sql_dialect;
 
 void dv_sql_add_name(GString *sql, const dv_sql_dialect *dialect, const char *name);

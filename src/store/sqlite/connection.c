@@ -12,6 +12,7 @@ const dv_sql_dialect dv_sqlite_dialect = {
     .parameter = '?',
     .blob_open = "X'",
     .now = "strftime('%Y-%m-%dT%H:%M:%fZ', 'now')",
+    .rounds_numerals = true,
 };
 
 /* Memory statistics put one lock around every allocation of every connection. */
