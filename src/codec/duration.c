@@ -115,11 +115,14 @@ static bool read_last_decimals(reader *r, uint64_t seconds)
            r->at == r->end;
 }
 
+/* A number may have its own sign, as PostgreSQL and Java write it. */
 static bool read_iso(reader *r)
 {
+    int sign = r->sign;
     for (bool in_time = false; r->at < r->end;) {
         uint64_t count;
         in_time = in_time || take(r, "T");
+        r->sign = take(r, "-") ? -sign : sign;
         if (!take_count(r, &count))
             return false;
         if (in_time && take(r, "."))
