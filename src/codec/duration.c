@@ -211,6 +211,16 @@ static char *put_interval(char *out, dv_duration duration)
                         : dv_put_text(dv_put_decimal(out, seconds, scale, DV_EXPONENTS_RARE), "S");
 }
 
+static bool is_whole(dv_duration duration, int32_t scale)
+{
+    if (scale >= 0)
+        return duration.nanos % (int64_t)dv_powers_of_ten[9 - scale] == 0;
+    if (scale >= DV_WHOLE_HOURS)
+        return duration.nanos % (int64_t)units[scale == DV_WHOLE_HOURS ? HOUR : MINUTE].size == 0;
+    return duration.nanos == 0 && (scale == DV_WHOLE_DAYS || duration.days == 0) &&
+           (scale != DV_WHOLE_YEARS || duration.months % 12 == 0);
+}
+
 /* PostgreSQL would take the sign of -1h30m for the hour's alone, and knows no mo or ns. */
 bool dv_to_interval(const dv_converter *converter, dv_cell *cell, dv_arena *arena, dv_error *err)
 {
@@ -218,10 +228,11 @@ bool dv_to_interval(const dv_converter *converter, dv_cell *cell, dv_arena *aren
     dv_slice text = cell->tag == DV_TEXT ? dv_slice_trim(dv_cell_slice(cell)) : (dv_slice){0};
     if (cell->tag == DV_DURATION)
         memcpy(&duration, cell->bytes, sizeof duration);
-    else if (text.size == 0 || text.data[0] == 'P' || !read_duration(text, &duration))
+    else if (text.size == 0 || !read_duration(text, &duration))
         return dv_to_text(converter, cell, arena, err);
-    if (duration.nanos % 1000 != 0)
-        return dv_reject(err, "the duration is finer than the microseconds of an interval");
+    if (!is_whole(duration, converter->type->scale))
+        return dv_reject(err, "the duration has a unit that %s does not keep",
+                         converter->type->name);
     char *start = dv_arena_alloc(arena, DV_SCALAR_TEXT_MAX);
     *cell = dv_bytes_cell(DV_TEXT, start, (size_t)(put_interval(start, duration) - start));
     return true;

@@ -15,8 +15,10 @@ const dv_converter *dv_codec_item_converter(dv_codec *codec, const char *column,
 const dv_formatter *dv_codec_item_formatter(dv_codec *codec, const char *column,
                                             const dv_type *type, dv_syntax syntax);
 
-/* A PostgreSQL array may have more dimensions than its type. Rejects one that does, since an item
- * of text would take in a whole dimension. */
+#define DV_BLOB_AMONG_TEXT "the value is a blob where others are text; convert it in schema.query"
+
+/* Rejects a PostgreSQL array that has other dimensions than its type, since an item of text could
+ * be taken for a whole dimension, or the reverse. */
 bool dv_check_dimensions(const dv_type *type, const dv_cell *cell, dv_error *err);
 
 /* What a field of this type is written as when it is null, or NULL where nothing is set. */

@@ -48,8 +48,19 @@ typedef enum dv_type_flag {
     DV_TYPE_ANY_VALUE = 1 << 8,  /* Not only a document: any BSON value, with its type kept. */
     DV_TYPE_OBJECT_ID = 1 << 9,  /* Text that a document keeps as an ObjectId. */
     DV_TYPE_SQL_ARRAY = 1 << 10, /* A list whose text in braces is PostgreSQL's, not CQL. */
-    DV_TYPE_INTERVAL = 1 << 11,  /* Opaque text that holds a duration, to the microsecond. */
+    /* Opaque text that holds a duration. A `scale` below 0 is a dv_interval_unit. */
+    DV_TYPE_INTERVAL = 1 << 11,
+    DV_TYPE_VERBATIM = 1 << 12, /* JSON that keeps its spelling, repeated members too. */
 } dv_type_flag;
+
+/* The finest unit of an interval that has no seconds. */
+typedef enum dv_interval_unit {
+    DV_WHOLE_YEARS = -5,
+    DV_WHOLE_MONTHS,
+    DV_WHOLE_DAYS,
+    DV_WHOLE_HOURS,
+    DV_WHOLE_MINUTES,
+} dv_interval_unit;
 
 typedef struct dv_type {
     dv_kind kind;

@@ -189,6 +189,9 @@ static bool bind_slot(binder *self, size_t index, dv_error *err)
         !dv_fit_converter(self->fields->typing, field, slot->column, &slot->converter, self->arena,
                           err))
         return false;
+    if (self->source->is_table && !self->fields->typing && !self->mapping->plan.table->schemaless)
+        slot->converter =
+            dv_stored_converter(slot->converter, self->mapping->codec, slot->column, self->arena);
     if (seen && self->fields->declared && self->fields->declared[field])
         fit_declared(self, self->fields->declared[field], slot);
     if (seen || !self->fields->fixed)

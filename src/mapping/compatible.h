@@ -16,6 +16,10 @@ const dv_type *dv_type_join(const dv_type *a, const dv_type *b, dv_arena *arena)
 const dv_converter *dv_zone_converter(const dv_type *from, const dv_converter *converter,
                                       const dv_codec *codec, const char *column, dv_arena *arena);
 
+/* The converter for a field of a stored document, which takes none of the liberties of a file's. */
+const dv_converter *dv_stored_converter(const dv_converter *converter, const dv_codec *codec,
+                                        const char *column, dv_arena *arena);
+
 /* Replaces a column's converter with the one for this field, or with NULL where none is needed.
  * Fails if the column could lose something. */
 bool dv_fit_converter(const dv_typing *typing, size_t field, const char *column,

@@ -4,11 +4,13 @@
 #include "codec/json/writer.h"
 #include "mapping/compatible.h"
 
+/* `a` may also hold values beyond its kind that `b` does not. */
 static bool is_same_type(const dv_type *a, const dv_type *b)
 {
-    bool same = a->kind == b->kind && a->flags == b->flags && a->min == b->min &&
-                a->max == b->max && a->length == b->length && a->scale == b->scale &&
-                a->part_count == b->part_count;
+    bool same =
+        a->kind == b->kind && a->flags == b->flags && a->min == b->min && a->max == b->max &&
+        a->length == b->length && a->scale == b->scale && (!b->words || a->words == b->words) &&
+        (!b->also_holds || a->also_holds == b->also_holds) && a->part_count == b->part_count;
     for (size_t i = 0; same && i < a->part_count; i++)
         same = is_same_type(a->parts[i], b->parts[i]) &&
                (a->kind != DV_KIND_STRUCT || strcmp(a->part_names[i], b->part_names[i]) == 0);
@@ -72,6 +74,10 @@ static bool convert(const dv_converter *converter, dv_cell *cell, dv_arena *aren
         return dv_reject(err,
                          "the value is text, which would lose %s as %s; convert it in schema.query",
                          lost, converter->type->name);
+    bool is_stray_blob = cell->tag == DV_BLOB &&
+                         (self->from->kind == DV_KIND_TEXT || self->from->kind == DV_KIND_ANY);
+    if (is_stray_blob && converter->type->kind == DV_KIND_TEXT)
+        return dv_reject(err, DV_BLOB_AMONG_TEXT);
     const dv_cell before = *cell;
     if (!self->next->convert(self->next, cell, arena, err))
         return false;
@@ -86,6 +92,26 @@ static bool convert(const dv_converter *converter, dv_cell *cell, dv_arena *aren
                      "the number has more digits than %s keeps; codec.roundingStrategy "
                      "allows rounding",
                      converter->type->name);
+}
+
+static transfer *new_transfer(const dv_type *from, const dv_converter *converter,
+                              const dv_codec *codec, const char *column, dv_arena *arena)
+{
+    const dv_type *to = converter->type;
+    transfer *made = dv_arena_new(arena, transfer, 1);
+    *made =
+        (transfer){.base = {.convert = convert, .type = to, .keeps_text = converter->keeps_text},
+                   .next = converter,
+                   .from = from,
+                   .may_be_null = dv_codec_null_text(codec, column) != NULL,
+                   .may_round = dv_codec_rules(codec, column)->rounding != DV_ROUND_UNNECESSARY};
+    return made;
+}
+
+const dv_converter *dv_stored_converter(const dv_converter *converter, const dv_codec *codec,
+                                        const char *column, dv_arena *arena)
+{
+    return &new_transfer(&dv_bson_value_type, converter, codec, column, arena)->base;
 }
 
 bool dv_fit_converter(const dv_typing *typing, size_t field, const char *column,
@@ -107,13 +133,7 @@ bool dv_fit_converter(const dv_typing *typing, size_t field, const char *column,
             has_parts ? "or convert the values in schema.query"
                       : "or set schema.onNarrowing = check to copy the values that fit "
                         "and reject the others");
-    transfer *made = dv_arena_new(arena, transfer, 1);
-    *made = (transfer){
-        .base = {.convert = convert, .type = to, .keeps_text = (*converter)->keeps_text},
-        .next = *converter,
-        .from = from,
-        .may_be_null = has_null_strings,
-        .may_round = dv_codec_rules(typing->codec, column)->rounding != DV_ROUND_UNNECESSARY};
+    transfer *made = new_transfer(from, *converter, typing->codec, column, arena);
     if (dv_type_is_nested(from) && (to->kind == DV_KIND_TEXT || to->kind == DV_KIND_JSON))
         made->as_json = dv_codec_formatter(typing->codec, column, from, DV_SYNTAX_JSON);
     *converter = &made->base;

@@ -182,3 +182,17 @@ def test_arrays_become_lists_or_are_rejected(davit, cql, database):  # noqa: F81
                             "--target.schema.keyspace", cql.name, code=1)
     assert "more dimensions" in str(summary["errors"])
     assert cql("SELECT k, v FROM a") == [(1, [])]
+
+
+@pytest.mark.parametrize("ours, theirs, good, odd", [
+    ("numeric", "decimal", "1", "NaN"), ("numeric", "decimal", "1", "-Infinity"),
+    ("text[][]", "list<frozen<list<text>>>", "{{a}}", "{[1]}")])
+def test_a_value_beyond_its_type_is_rejected(davit, cql, database, ours, theirs,  # noqa: F811
+                                             good, odd):
+    postgres = database("postgres")
+    postgres.sql(f"CREATE TABLE a (k int, v {ours}); INSERT INTO a VALUES (1, %s), (2, %s)",
+                 (good, odd))
+    cql(f"CREATE TABLE a (k int PRIMARY KEY, v {theirs})")
+    davit("copy", *postgres.options("a"), "--target.store.url", f"cassandra://{cql.host}",
+          "--target.schema.keyspace", cql.name, code=1)
+    assert cql("SELECT k FROM a") == [(1,)]

@@ -206,3 +206,40 @@ def test_a_table_that_a_copy_makes_holds_the_extremes_of_each_type(davit, databa
             found, wanted = json.loads(found), json.loads(text)
         assert found == wanted or (found != found and wanted != wanted), (kind, text)
     davit("verify", *ends)
+
+
+@pytest.mark.parametrize("name, ours, theirs, good, odd, stored", [
+    ("mysql", "time(6)", "time", "'01:00'", "'-01:00'", "01:00:00"),
+    ("mysql", "time", "time(0)", "'01:00'", "'30:00'", "01:00:00"),
+    ("mysql", "tinyint(1)", "boolean", "1", "2", "true"),
+    ("sqlite", "text", "text", "'a'", "x'61'", "a"),
+    ("sqlite", "", "text", "'a'", "x'61'", "a"),
+])
+def test_a_value_beyond_its_type_is_rejected(davit, database, name, ours, theirs, good, odd, stored):
+    source, target = database(name), database("postgres")
+    source.sql(f"CREATE TABLE t (id int, v {ours})")
+    source.sql(f"INSERT INTO t VALUES (1, {good}), (2, {odd})")
+    target.sql(f"CREATE TABLE t (id int, v {theirs})")
+    davit("copy", *between(url_of(source), url_of(target), "t"), code=1)
+    assert target.sql("SELECT id, v::text FROM t") == [(1, stored)]
+
+
+def test_an_untyped_column_of_mixed_values_becomes_text(davit, database):
+    davit.script("CREATE TABLE t (id int, v); "
+                 "INSERT INTO t VALUES (1, 5), (2, 'null'), (3, 'a'), (4, '007')")
+    target = database("postgres")
+    ends = between("sqlite:davit.db", url_of(target), "t")
+    davit("copy", *ends, "--schema.create", "true")
+    assert target.sql("SELECT v FROM t ORDER BY id") == [("5",), ("null",), ("a",), ("007",)]
+    davit("verify", *ends)
+
+
+def test_a_document_s_values_are_not_read_as_a_file_s(davit, database):
+    source, target = database("mongodb"), database("postgres")
+    good = {"bytes": b"ab", "n": "7", "real": 2**53}
+    odd = [{"bytes": "abcd"}, {"n": "007"}, {"n": ""}, {"real": 2**53 + 1}]
+    source.insert("t", ["_id", *good], [(number, *(good | change).values())
+                                        for number, change in enumerate([{}, *odd])])
+    target.sql("CREATE TABLE t (_id int, bytes bytea, n int, real float8)")
+    davit("copy", *between(url_of(source), url_of(target), "t"), code=1)
+    assert target.sql("SELECT _id, bytes::text, n, real FROM t") == [(0, "\\x6162", 7, 2**53)]

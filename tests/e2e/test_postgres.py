@@ -106,6 +106,10 @@ def test_decimals_keep_their_digits(davit, db):
     ("positive", "1", "-1"), ("bit(3)", "101", "1010"), ("code", "101", "1010"),
     ("inet", "::1", "SECRET"), ("int[][]", '"[[1],[2]]"', '"[[1,2],[3],[4,5,6]]"'),
     ("jsonb", "1", '"""\\u0000"""'), ("tsquery", "a", "SECRET &"),
+    ("interval", "PT1S", "PT0.0000001S"), ("interval(0)", "1s", "1s500ms"),
+    ("interval day to second(1)", "1s500ms", "1s50ms"), ("interval hour to minute", "1m", "61s"),
+    ("interval hour", "1d2h", "90m"), ("interval day", "1mo2d", "36h"),
+    ("interval year to month", "14mo", "1d"), ("interval year", "24mo", "14mo"),
     ('"char"', "a", "abc"), ('"char"', "a", "é"),
     pytest.param("name[][]", '"[[""n""]]"', f'"[[""{"n" * 64}""]]"', id="name"),
 ])
@@ -179,6 +183,22 @@ def test_an_undeclared_dimension_is_no_item_of_a_file(davit, db):
     db.sql("CREATE TABLE t (v text[]); INSERT INTO t VALUES ('{a}'), ('{{a,b},{c,d}}')")
     summary = davit.summary("unload", *db.options("t"), "-url", "out.parquet", code=1)
     assert summary["written"] == 1 and "more dimensions" in str(summary["errors"])
+
+
+@pytest.mark.parametrize("connector", ["json", "bson"])
+def test_an_undeclared_dimension_is_not_loaded_as_text(davit, db, connector):
+    db.sql("CREATE TABLE t AS SELECT '{{a},{b}}'::text[] v; CREATE TABLE u (v text[])")
+    davit("unload", *db.options("t"), "-c", connector, "-url", "out")
+    refusal = davit("load", *db.options("u"), "-c", connector, "-url", "out", code=3)
+    assert "more dimensions" in refusal.err
+    assert db.sql("SELECT * FROM u") == []
+
+
+def test_a_copy_of_json_keeps_its_spelling(davit, db):
+    text = '{"a":1,"a":2}'
+    db.sql("CREATE TABLE t AS SELECT %s::json v", (text,))
+    davit(*copying(db, "u"), "--schema.create", "true")
+    assert db.sql("SELECT v::text FROM u") == [(text,)]
 
 
 def test_durations_keep_their_value_as_intervals(davit, db):

@@ -49,3 +49,5 @@ def test_literals_are_unloaded_whole(davit, sql):
     result = davit("unload", *sql.options("t"), "--codec.binary", "HEX",
                    "-m", f"size=length(0x0100ff), b=(blob)0x00ff, d=(decimal){long}")
     assert result.stdout.decode().split() == ["size,b,d", f"3,0x00ff,{long}"]
+    whole = davit("unload", *sql.options("t"), "-c", "json", "-m", "n=(varint)1234567890123456")
+    assert whole.stdout.strip() == b'{"n":1234567890123456}'

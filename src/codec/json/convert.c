@@ -117,6 +117,10 @@ static bool name_part(const builder *made, size_t part)
 /* A further dimension, which a text or JSON item would otherwise take in. */
 static bool is_dimension(const dv_type *item, const dv_cell *cell)
 {
+    bson_iter_t boxed;
+    if (cell->tag == DV_BSON)
+        return item->kind == DV_KIND_TEXT && dv_bson_unbox(cell, &boxed) &&
+               BSON_ITER_HOLDS_ARRAY(&boxed);
     return cell->tag == DV_ITEMS
                ? !dv_type_is_nested(item)
                : cell->tag == DV_JSON && item->kind == DV_KIND_TEXT && cell->bytes[0] == '[';
@@ -135,6 +139,8 @@ bool dv_check_dimensions(const dv_type *type, const dv_cell *cell, dv_error *err
             break;
         if (cell->items->tag == DV_ITEMS && !dv_type_is_nested(type->parts[0]))
             return reject_dimensions(err);
+        if (cell->items->tag != DV_ITEMS && dv_type_is_nested(type->parts[0]))
+            return dv_reject(err, "has fewer dimensions than its column declares");
     }
     return true;
 }

@@ -19,7 +19,7 @@ typedef struct shape {
     const dv_converter *to_text; /* Where the file keeps the value as text. */
     const dv_formatter *as_json; /* Where a nested value goes to a column that is not. */
     const dv_type *kept_as;      /* Of a date or time that its store keeps as text. */
-    const dv_type *sql_array;    /* The column's type, where it is one. */
+    const dv_type *stored;       /* The column's own type; NULL in a part. */
     struct shape *parts;
 } shape;
 
@@ -80,8 +80,7 @@ dv_encoder *dv_columnar_encoder(dv_columnar_format format, const dv_settings *se
         make_shape(&self->shapes[i], fields[i].type, column->name, codec, arena);
         if (dv_keeps_time_as_text(column->type) && fields[i].type->kind == column->type->kind)
             self->shapes[i].kept_as = column->type;
-        if (column->type->flags & DV_TYPE_SQL_ARRAY)
-            self->shapes[i].sql_array = column->type;
+        self->shapes[i].stored = column->type;
         if (dv_type_is_nested(column->type) && !dv_type_is_nested(fields[i].type))
             self->shapes[i].as_json =
                 dv_codec_formatter(codec, column->name, column->type, DV_SYNTAX_JSON);
@@ -175,8 +174,11 @@ static bool put_field(const shape *self, dv_cell cell, dv_buffer *out, dv_arena 
         cell = dv_bytes_cell(DV_TEXT, dv_arena_copy(arena, json), json.size);
         out->size = start;
     }
-    if (G_UNLIKELY(self->sql_array) && !dv_check_dimensions(self->sql_array, &cell, err))
+    if (cell.tag == DV_ITEMS && !dv_check_dimensions(self->stored, &cell, err))
         return false;
+    if (cell.tag == DV_BLOB && self->stored->kind == DV_KIND_TEXT &&
+        self->type->kind == DV_KIND_TEXT)
+        return dv_reject(err, DV_BLOB_AMONG_TEXT);
     return put_value(self, cell, out, arena, err);
 }
 

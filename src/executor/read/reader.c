@@ -356,7 +356,8 @@ static bool open_table(dv_reader *reader, dv_error *err)
         return false;
     dv_parser *parser;
     const dv_connector *format = dv_table_source_format(table, &parser);
-    reader->origin = dv_origin_new(&(dv_source){.name = table->name, .label = table->name}, format);
+    reader->origin = dv_origin_new(
+        &(dv_source){.name = table->name, .label = table->name, .is_table = true}, format);
     reader->origin->parser = parser;
     reader->position.source = table->name;
     reader->to_read = UINT64_MAX;

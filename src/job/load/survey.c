@@ -14,6 +14,7 @@ typedef struct new_column {
     const char *name;
     const dv_type *type; /* From schema.types, or the mapping. */
     bool declared;       /* The type is a file's. */
+    bool of_table;       /* Its values are a table's, so none is nested. */
     dv_guess guess;
 } new_column;
 
@@ -188,6 +189,7 @@ static void take_column(survey *s, const findings *found, size_t index, bool has
         column_for(s, filled, known_type(found, filled), has_types && !is_declared);
     if (is_declared && found->declared[filled->field.index])
         declare(s, column, found->declared[filled->field.index]);
+    column->of_table = found->typing != NULL;
     dv_guess_merge(&column->guess, &found->guesses[index]);
     /* A directory's value is known without the records. */
     s->needs_scan |= !column->type && filled->value.tag == DV_UNSET;
@@ -286,8 +288,12 @@ static const dv_type *guess_for_document(const dv_guess *guess, dv_arena *arena)
 
 static const dv_type *type_of(const survey *s, const new_column *column)
 {
-    if (!column->type)
-        return (s->schemaless ? guess_for_document : dv_guess_type)(&column->guess, s->arena);
+    if (!column->type) {
+        const dv_type *type =
+            (s->schemaless ? guess_for_document : dv_guess_type)(&column->guess, s->arena);
+        /* A JSON column would parse a table's text. */
+        return column->of_table && type->kind == DV_KIND_JSON ? dv_plain_type(DV_KIND_TEXT) : type;
+    }
     if (!s->schemaless || column->type->kind != DV_KIND_TIMESTAMP)
         return column->type;
     dv_type *in_milliseconds = dv_arena_new(s->arena, dv_type, 1);

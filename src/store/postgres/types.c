@@ -37,7 +37,7 @@ static const struct {
     {"namerecv", true, TYPE(TEXT, TEXT, .flags = DV_TYPE_NO_NUL, .length = DV_PG_NAME_BYTES)},
     {"bpcharrecv", false, TEXT},
     {"citextrecv", false, TEXT},
-    {"json_recv", false, TYPE(JSON, TEXT, )},
+    {"json_recv", false, TYPE(JSON, TEXT, .flags = DV_TYPE_VERBATIM)},
     {"jsonb_recv", false, TYPE(JSON, JSONB, )},
     {"bytearecv", true, TYPE(BLOB, BYTEA, )},
     {"uuid_recv", true, TYPE(UUID, UUID, )},
@@ -76,6 +76,26 @@ static void apply_modifier(dv_type *type, int modifier)
     }
 }
 
+/* The low half is the digits of a second, and the high half has a bit for each field. With no
+ * modifier, all bits are set. */
+static int32_t interval_scale(int modifier)
+{
+    static const struct {
+        unsigned bit;
+        int32_t scale;
+    } fields[] = {
+        {12, 6},
+        {11, DV_WHOLE_MINUTES},
+        {10, DV_WHOLE_HOURS},
+        {3, DV_WHOLE_DAYS},
+        {1, DV_WHOLE_MONTHS},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
+        if ((unsigned)modifier >> 16 >> fields[i].bit & 1)
+            return MIN(fields[i].scale, modifier & 0xffff);
+    return DV_WHOLE_YEARS;
+}
+
 static void describe_scalar(dv_pg_type *type, const char *receiver, int modifier)
 {
     type->base = (dv_type)TYPE(OPAQUE, OTHER, .flags = DV_TYPE_NO_NUL);
@@ -87,8 +107,10 @@ static void describe_scalar(dv_pg_type *type, const char *receiver, int modifier
         }
     }
     type->has_names = strcmp(receiver, "namerecv") == 0;
-    if (strcmp(receiver, "interval_recv") == 0)
+    if (strcmp(receiver, "interval_recv") == 0) {
         type->base.flags |= DV_TYPE_INTERVAL;
+        type->base.scale = interval_scale(modifier);
+    }
     /* The server keeps the first byte of a "char", and says nothing of the rest. */
     if (strcmp(receiver, "charrecv") == 0) {
         type->base.flags |= DV_TYPE_ASCII;
@@ -194,6 +216,8 @@ void dv_pg_add_declaration(GString *sql, const dv_type *type)
         g_string_append_printf(sql, "varchar(%u)", type->length);
     } else if (kind == DV_KIND_TIMESTAMP && type->flags & DV_TYPE_LOCAL) {
         g_string_append(sql, "timestamp");
+    } else if (type->flags & DV_TYPE_VERBATIM) {
+        g_string_append(sql, "json");
     } else {
         g_string_append(sql, names[kind] ? names[kind] : "jsonb");
     }

@@ -1,7 +1,5 @@
 #include "store/sql/text.h"
 
-#include <float.h>
-
 static void add_quoted(GString *sql, dv_slice text, char quote)
 {
     g_string_append_c(sql, quote);
@@ -46,10 +44,11 @@ static bool matches(const char *pattern, const char *text)
     return g_regex_match_simple(pattern, text, G_REGEX_CASELESS | G_REGEX_DOLLAR_ENDONLY, 0);
 }
 
+/* One that neither 64 bits nor a double is sure to keep. */
 static bool is_long_decimal(const dv_term *literal)
 {
     return literal->qualifier && matches("^(decimal|varint)$", literal->qualifier) &&
-           strlen(literal->text) > DBL_DIG;
+           !matches("^('|-?(\\d{1,18}|[\\d.]{1,16})$)", literal->text);
 }
 
 /* A CQL literal that SQL lacks, such as a UUID or a list, becomes a string. */
@@ -110,7 +109,7 @@ void dv_sql_add_term(GString *sql, const dv_sql_dialect *dialect, const dv_term 
         dv_sql_add_name(sql, dialect, term->text);
         break;
     case DV_TERM_LITERAL:
-        if (dialect->rounds_numerals && term->text[0] != '\'' && is_long_decimal(term))
+        if (dialect->rounds_numerals && is_long_decimal(term))
             dv_sql_add_string(sql, dv_slice_of(term->text));
         else
             add_literal(sql, dialect, term->text);
