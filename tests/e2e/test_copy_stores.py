@@ -208,20 +208,20 @@ def test_a_table_that_a_copy_makes_holds_the_extremes_of_each_type(davit, databa
     davit("verify", *ends)
 
 
-@pytest.mark.parametrize("name, ours, theirs, good, odd, stored", [
+@pytest.mark.parametrize("name, ours, theirs, good, odd, kept", [
     ("mysql", "time(6)", "time", "'01:00'", "'-01:00'", "01:00:00"),
     ("mysql", "time", "time(0)", "'01:00'", "'30:00'", "01:00:00"),
     ("mysql", "tinyint(1)", "boolean", "1", "2", "true"),
     ("sqlite", "text", "text", "'a'", "x'61'", "a"),
     ("sqlite", "", "text", "'a'", "x'61'", "a"),
 ])
-def test_a_value_beyond_its_type_is_rejected(davit, database, name, ours, theirs, good, odd, stored):
+def test_a_value_beyond_its_type_is_rejected(davit, database, name, ours, theirs, good, odd, kept):
     source, target = database(name), database("postgres")
     source.sql(f"CREATE TABLE t (id int, v {ours})")
     source.sql(f"INSERT INTO t VALUES (1, {good}), (2, {odd})")
     target.sql(f"CREATE TABLE t (id int, v {theirs})")
     davit("copy", *between(url_of(source), url_of(target), "t"), code=1)
-    assert target.sql("SELECT id, v::text FROM t") == [(1, stored)]
+    assert target.sql("SELECT id, v::text FROM t") == [(1, kept)]
 
 
 def test_an_untyped_column_of_mixed_values_becomes_text(davit, database):
