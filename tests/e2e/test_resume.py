@@ -81,10 +81,8 @@ def test_kills_at_random_moments(davit, kind, seed):
     davit(*command, "-db", "sqlite:trial.db", "-logDir", "trial", code=code)
     whole_run = time.monotonic() - started
 
-    # A kill while the counts of make coverage are being saved would spoil those of other tests.
-    counts_aside = {"GCOV_PREFIX": str(davit.dir / "counts")}
     for _ in range(chance.randint(1, 4)):
-        with davit.start(*command, env=counts_aside) as process:
+        with davit.start(*command) as process:
             try:
                 process.communicate(timeout=chance.uniform(0, whole_run))
                 assert process.returncode == code
