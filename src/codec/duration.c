@@ -1,4 +1,5 @@
-/* Durations as CQL spells them: 1y2mo3d4h, P1Y2M3DT4H, P2W or P0001-02-03T04:05:06. */
+/* Durations as CQL spells them: 1y2mo3d4h, P1Y2M3DT4H, P2W or P0001-02-03T04:05:06;
+ * and as PostgreSQL takes them for an interval. */
 #include "codec/convert.h"
 #include "codec/scalar_text.h"
 
@@ -188,7 +189,7 @@ static char *put_iso_part(char *out, int64_t count, char unit)
 {
     if (count == 0)
         return out;
-    out = dv_put_unsigned(dv_put_text(out, count < 0 ? "-" : ""), dv_magnitude(count));
+    out = dv_put_integer(out, count);
     *out = unit;
     return out + 1;
 }

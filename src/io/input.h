@@ -14,7 +14,7 @@ typedef struct dv_source {
     const char *label; /* Its last part, less any compression suffix. */
     /* A manifest lists it, so an empty row is a row of nulls. */
     bool listed;
-    bool is_table;
+    bool is_table;      /* Or a collection: its values are a store's, not a file's. */
     const char *format; /* The connector that its manifest names, or NULL. */
     /* Names and values in turn, from name=value directories. A null value is NULL. */
     const char *const *partition;

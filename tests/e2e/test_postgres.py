@@ -12,6 +12,7 @@ from harness import ROOT, eventually, needs_arrow
 from postgres_proxy import LEFT_OPEN, REPLY_LOST, REQUEST_LOST, Proxy
 from postgres_server import Server
 from stores.postgres import PostgreSQL, database
+from test_copy_stores import between, url_of
 
 pytestmark = pytest.mark.xdist_group("postgres")
 db = pytest.fixture(database, name="db")
@@ -167,8 +168,7 @@ def deep_arrays(db):
 
 
 def copying(db, target):
-    url = db.args[list(db.args).index("-db") + 1]
-    return "copy", *db.options("t"), "--target.store.url", url, "--target.schema.table", target
+    return "copy", *between(url_of(db), url_of(db), "t"), "--target.schema.table", target
 
 
 @pytest.mark.parametrize("mode", ["insert", "upsert"])

@@ -14,7 +14,6 @@ typedef struct new_column {
     const char *name;
     const dv_type *type; /* From schema.types, or the mapping. */
     bool declared;       /* The type is a file's. */
-    bool of_table;       /* Its values are a table's, so none is nested. */
     dv_guess guess;
 } new_column;
 
@@ -28,6 +27,7 @@ typedef struct survey {
     bool needs_scan; /* Some column's name or type can only be known from the records. */
     bool refused;    /* The fault is the mapping's, not the input's. */
     bool schemaless;
+    bool of_table;        /* The source is a table's rows, so no guessed value is nested. */
     bool keeps_documents; /* Some source's records are loaded whole. */
 } survey;
 
@@ -189,7 +189,6 @@ static void take_column(survey *s, const findings *found, size_t index, bool has
         column_for(s, filled, known_type(found, filled), has_types && !is_declared);
     if (is_declared && found->declared[filled->field.index])
         declare(s, column, found->declared[filled->field.index]);
-    column->of_table = found->typing != NULL;
     dv_guess_merge(&column->guess, &found->guesses[index]);
     /* A directory's value is known without the records. */
     s->needs_scan |= !column->type && filled->value.tag == DV_UNSET;
@@ -210,6 +209,7 @@ static bool take_findings(dv_chunk *chunk, void *data, dv_error *err)
         s->refused = true;
         return false;
     }
+    s->of_table = found->typing != NULL;
     s->needs_scan |= !found->fixed && !found->whole;
     s->keeps_documents |= found->whole && dv_mapping_infers(s->mapping);
     bool has_types = !chunk->origin->connector->untyped;
@@ -292,7 +292,7 @@ static const dv_type *type_of(const survey *s, const new_column *column)
         const dv_type *type =
             (s->schemaless ? guess_for_document : dv_guess_type)(&column->guess, s->arena);
         /* A JSON column would parse a table's text. */
-        return column->of_table && type->kind == DV_KIND_JSON ? dv_plain_type(DV_KIND_TEXT) : type;
+        return s->of_table && type->kind == DV_KIND_JSON ? dv_plain_type(DV_KIND_TEXT) : type;
     }
     if (!s->schemaless || column->type->kind != DV_KIND_TIMESTAMP)
         return column->type;

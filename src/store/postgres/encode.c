@@ -49,8 +49,10 @@ void dv_pg_put_array_header(char *out, Oid item, size_t count)
 static void add_leaves(dv_buffer *out, const dv_type *item, const dv_cell *cell)
 {
     for (uint32_t i = 0; i < cell->size; i++)
-        (cell->items[i].tag == DV_ITEMS ? add_leaves : dv_pg_add_binary)(out, item,
-                                                                         &cell->items[i]);
+        if (cell->items[i].tag == DV_ITEMS)
+            add_leaves(out, item, &cell->items[i]);
+        else
+            dv_pg_add_binary(out, item, &cell->items[i]);
 }
 
 /* Only a value that PostgreSQL gave has more dimensions than its type, so they are regular. */
